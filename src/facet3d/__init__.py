@@ -1,0 +1,1 @@
+"""Recognise people from 3D face scans."""

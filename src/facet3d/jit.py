@@ -1,0 +1,48 @@
+"""The one decorator that compiles kernels, with a cache that survives edits and read-only installs."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Lets sums vectorise, yet keeps NaN and infinity meaningful.
+_REORDERED_ARITHMETIC = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, as serial code that releases the GIL.
+
+    A kernel may use helpers and constants from kernel files in its own folder only, because
+    those are what the cache is keyed by.
+    """
+    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=_REORDERED_ARITHMETIC)
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    if folder is not None:
+        # numba reads its cache setting once, here, so other libraries keep theirs.
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = theirs
+    return cast(Function, compiled)
+
+
+@functools.cache
+def _cache_folder(package: Path) -> Path | None:
+    """A folder named after the package's kernel sources, or None where nothing can be written."""
+    sources = (path.read_bytes() for path in sorted(package.glob("*.py")))
+    digest = hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source)).hexdigest()
+    root = Path(os.environ.get("FACET3D_KERNEL_CACHE") or platformdirs.user_cache_path("facet3d"))
+    folder = root / f"{package.name}-{digest[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None

@@ -1,0 +1,80 @@
+"""A registered face."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from facet3d import tensorfile
+from facet3d.arrays import Bools, Floats
+from facet3d.errors import ScanError
+from facet3d.registration import grid
+
+SUFFIX = ".face"
+
+# Raise this whenever the same scan would give another Face: caches are keyed by it.
+REGISTRATION_VERSION = 1
+
+_ARRAY_SHAPES = {
+    "points": (3,),
+    "depth": grid.X.shape,
+    "observed": grid.X.shape,
+    "rotation": (3, 3),
+    "origin": (3,),
+    "nose_tip": (3,),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Face:
+    """A face in face axes: mm, origin near the nose tip, x to the viewer's right, y up, z out of the face.
+
+    Attributes:
+        points: (N, 3) what the sensor saw, thinned, to about 20 mm beyond the crop. No hole is filled.
+        depth: (88, 72) z at each node of `registration.grid`, with holes filled.
+        observed: (88, 72) False where `depth` was filled in, which includes all outside the crop.
+        rotation: (3, 3) turns the file's axes into face axes.
+        origin: (3,) the origin of the face axes, in the file's units and axes.
+        nose_tip: (3,) on the scan's surface, in the file's units and axes.
+        units_per_mm: 1 for a file in mm, 0.001 for one in metres.
+        quality: 0 to 1; how much of the face was seen, and how well.
+    """
+
+    points: Floats
+    depth: Floats
+    observed: Bools
+    rotation: Floats
+    origin: Floats
+    nose_tip: Floats
+    units_per_mm: float
+    quality: float
+
+    def __repr__(self) -> str:
+        return f"Face({len(self.points)} points, quality {self.quality:.2f})"
+
+    def to_bytes(self) -> bytes:
+        header = {"kind": "face", "units_per_mm": self.units_per_mm, "quality": self.quality}
+        return tensorfile.pack({name: getattr(self, name) for name in _ARRAY_SHAPES}, header)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Face":
+        try:
+            arrays, header = tensorfile.unpack(content)
+            if any(arrays[name].shape[-len(shape) :] != shape for name, shape in _ARRAY_SHAPES.items()):
+                raise ValueError("an array has the wrong shape")
+            return cls(**arrays, units_per_mm=float(header["units_per_mm"]), quality=float(header["quality"]))
+        except (ValueError, KeyError, TypeError) as error:
+            raise ScanError("unreadable", "this is not a whole saved face. Register the scan again.") from error
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a `.face` file that only its owner can read."""
+        Path(path).touch(mode=0o600)
+        Path(path).write_bytes(self.to_bytes())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Face":
+        try:
+            return cls.from_bytes(Path(path).read_bytes())
+        except OSError as error:
+            raise ScanError("unreadable", f"{error.strerror}. Check the path.", path=str(path)) from error
+        except ScanError as error:
+            raise error.at(str(path)) from error
