@@ -1,0 +1,3 @@
+from facet3d.cli import main
+
+main()

@@ -1,0 +1,16 @@
+"""Optional dependencies."""
+
+from importlib.util import find_spec
+from typing import Literal
+
+from facet3d.errors import MissingExtraError
+
+_MODULES = {"serve": ["fastapi", "uvicorn", "python_multipart"], "cluster": ["distributed"]}
+
+
+def require(extra: Literal["serve", "cluster"]) -> None:
+    """Raise an error that gives the install command, unless the extra is installed."""
+    if not all(map(find_spec, _MODULES[extra])):
+        raise MissingExtraError(
+            f'This needs the {extra} extra. Install it with: pip install "facet3d[{extra}]"'
+        )
