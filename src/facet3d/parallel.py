@@ -63,23 +63,31 @@ def ordered_map(
 
     `jobs` is how many items are worked on at once: by default, one for each core.
     """
+    with contextlib.closing(submit_ahead(function, items, executor, jobs)) as submitted:
+        for _, future in submitted:
+            yield future.result()
+
+
+def submit_ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], executor: Executor | None, jobs: int | None
+) -> Generator[tuple[Item, Future[Result]], None, None]:
+    """Each item with its future, in order. Closing the generator cancels the work that has not begun."""
     if jobs is not None and jobs < 1:
         raise UsageError(f"jobs must be at least 1, not {jobs}.")
     jobs = jobs or core_count()
     waiting = iter(items)
-    queued: deque[Future[Result]] = deque()
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(single_threaded_blas())
-        pool = executor or stack.enter_context(ThreadPoolExecutor(jobs, "facet3d"))
+    queued: deque[tuple[Item, Future[Result]]] = deque()
+    with single_threaded_blas(), ThreadPoolExecutor(jobs, "facet3d") as threads:
+        submit = (executor or threads).submit
         try:
             while True:
                 room = _QUEUED_PER_JOB * jobs - len(queued)
-                queued.extend(pool.submit(function, item) for item in itertools.islice(waiting, room))
+                queued.extend((item, submit(function, item)) for item in itertools.islice(waiting, room))
                 if not queued:
                     return
-                yield queued.popleft().result()
+                yield queued.popleft()
         finally:
-            for future in queued:
+            for _, future in queued:
                 future.cancel()
 
 
