@@ -1,0 +1,101 @@
+"""The table of readers. Each is a module here with a `read(file: ScanFile) -> Scan`."""
+
+import gzip
+import importlib
+import io
+import re
+import zlib
+from dataclasses import replace
+from typing import NamedTuple
+
+from facet3d.errors import ScanError
+from facet3d.scans import limits
+from facet3d.scans.formats.file import ScanFile, cut_off
+from facet3d.scans.scan import Scan
+
+
+class Reader(NamedTuple):
+    module: str  # Imported on first use, since some need numba or Pillow.
+    suffixes: tuple[str, ...]
+    signature: bytes | None = None  # A pattern for the start of the file, which outranks its name.
+
+
+READERS = (
+    Reader("ply", (".ply",), rb"ply\s+(format|comment)"),
+    Reader("obj", (".obj",)),
+    Reader("off", (".off",), rb"[CN]*OFF\s*\d"),
+    Reader("stl", (".stl",)),
+    Reader("glb", (".glb",), rb"glTF\x02\x00"),
+    Reader("pcd", (".pcd",), rb"# \.PCD|VERSION [\d.]+\s+FIELDS"),
+    Reader("vrml", (".wrl", ".wrz", ".vrml"), rb"#VRML"),
+    Reader("frgc", (".abs",), rb"\d+ rows\s+\d+ columns\s+pixels"),
+    Reader("bosphorus", (".bnt",)),
+    Reader("realsense", (".raw",)),
+    Reader("npy", (".npy",), rb"\x93NUMPY"),
+    Reader("text", (".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc", ".csv", ".tsv", ".txt")),
+    Reader("image", (".png", ".tif", ".tiff"), rb"\x89PNG"),
+)
+SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.suffixes)
+DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".raw", ".npy")
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".heic", ".ppm")
+
+_GZIP = b"\x1f\x8b\x08"
+_UNPACKED_AT_ONCE = 32 << 20
+
+
+def read(file: ScanFile) -> Scan:
+    """Read a file in memory with the reader that fits it. A refusal names the file."""
+    try:
+        limits.check_bytes(len(file.content))
+        # A headerless frame can begin with any bytes at all.
+        headerless = file.name.lower().endswith(".raw")
+        if file.content.startswith(_GZIP) and not headerless:
+            file = replace(file, content=_unpack(file.content))
+        if not file.content or file.content.isspace():
+            raise ScanError("empty", "the file is empty. Copy or export it again.")
+        reader = _reader_for(split_suffix(file.name)[1], b"" if headerless else file.content)
+        scan: Scan = importlib.import_module(f"{__name__}.{reader.module}").read(file)
+    except ScanError as error:
+        raise error.at(file.name) from error.__cause__
+    except MemoryError:
+        raise limits.too_large("this machine's memory").at(file.name) from None
+    scan.path = file.name
+    return scan
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """The name without its suffix, and the suffix in lower case. A final .gz is neither."""
+    name = name[:-3] if name.lower().endswith(".gz") else name
+    stem, dot, suffix = name.rpartition(".")
+    return (stem, dot + suffix.lower()) if dot else (name, "")
+
+
+def _reader_for(suffix: str, content: bytes) -> Reader:
+    for reader in READERS:
+        if reader.signature and re.match(reader.signature, content[:256]):
+            return reader
+    if suffix in PICTURE_SUFFIXES or content.startswith(b"\xff\xd8\xff\xe0"):
+        raise ScanError(
+            "not_depth", "this is a picture, which holds no depth. Give a 3D scan or a depth image."
+        )
+    for reader in READERS:
+        if suffix in reader.suffixes:
+            return reader
+    raise ScanError(
+        "unreadable", f"this is not a known kind of scan. Export it as one of {' '.join(SUFFIXES)}."
+    )
+
+
+def _unpack(content: bytes) -> bytes:
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(content)) as file:
+            start = file.read(_UNPACKED_AT_ONCE)
+            if len(start) < _UNPACKED_AT_ONCE:
+                return start
+            # Seeking measures the rest without keeping it, so a small file cannot fill the memory.
+            size = file.seek(limits.MAX_BYTES + 1)
+            limits.check_bytes(size)
+            file.seek(0)
+            return file.read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise cut_off("its compressed data is damaged or ends early") from error

@@ -1,0 +1,88 @@
+"""Polygons to triangles, and the parts of a scene to one scan."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from facet3d.arrays import Floats, Ints
+from facet3d.errors import ScanError
+from facet3d.jit import kernel
+from facet3d.scans import limits
+from facet3d.scans.scan import Scan
+
+
+class Part(NamedTuple):
+    points: Floats
+    triangles: Ints | None
+    scene_from_part: Floats  # 4 x 4
+
+
+def triangulate(sizes: Ints, corners: Ints) -> Ints:
+    """Cut polygons into fans. `corners` holds their indices end to end, and `sizes` how many each has."""
+    if len(corners) == 3 * len(sizes) and (sizes == 3).all():
+        return corners.reshape(-1, 3)
+    count = int(np.maximum(sizes - 2, 0).sum())
+    limits.check_triangles(count)
+    triangles = np.empty((count, 3), np.int32)
+    _fan(np.require(sizes, np.int32, "CAW"), np.require(corners, np.int32, "CAW"), triangles)
+    return triangles
+
+
+def check_corners(count: int) -> None:
+    limits.check_triangles(count // 3)
+
+
+def assemble(parts: Iterable[Part]) -> Scan:
+    """One scan of all the parts, each moved to its place."""
+    all_points: list[Floats] = []
+    all_triangles: list[Ints] = []
+    point_count = triangle_count = 0
+    for points, triangles, scene_from_part in parts:
+        if triangles is not None and len(triangles):
+            if triangles.min() < 0 or triangles.max() >= len(points):
+                raise ScanError(
+                    "unreadable", "the mesh refers to points that it does not hold. Export it again."
+                )
+            triangle_count += len(triangles)
+            limits.check_triangles(triangle_count)
+            all_triangles.append(_facing_out(triangles, scene_from_part).astype(np.int32) + point_count)
+        point_count += len(points)
+        limits.check_points(point_count)
+        all_points.append(_moved(points, scene_from_part))
+    with np.errstate(invalid="ignore"):
+        points = np.concatenate(all_points) if all_points else np.empty((0, 3))
+    return Scan(points, np.concatenate(all_triangles) if all_triangles else None)
+
+
+def placement(translation: Floats, rotation: Floats, scale: Floats) -> Floats:
+    """The 4 x 4 matrix that scales, turns by a quaternion (x, y, z, w), and then shifts."""
+    x, y, z, w = rotation / (np.linalg.norm(rotation) or 1)
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    matrix = np.eye(4)
+    matrix[:3, :3] = (np.eye(3) + 2 * w * cross + 2 * cross @ cross) * scale
+    matrix[:3, 3] = translation
+    return matrix
+
+
+def _moved(points: Floats, matrix: Floats) -> Floats:
+    if np.array_equal(matrix, np.eye(4)):
+        return points
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def _facing_out(triangles: Ints, matrix: Floats) -> Ints:
+    """A mirroring transform turns triangles inside out."""
+    return triangles[:, ::-1] if np.linalg.det(matrix[:3, :3]) < 0 else triangles
+
+
+@kernel
+def _fan(sizes: Ints, corners: Ints, triangles: Ints) -> None:
+    first = count = 0
+    for size in sizes:
+        for corner in range(first + 2, first + size):
+            triangles[count, 0] = corners[first]
+            triangles[count, 1] = corners[corner - 1]
+            triangles[count, 2] = corners[corner]
+            count += 1
+        first += size
