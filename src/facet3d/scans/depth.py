@@ -11,6 +11,7 @@ from facet3d.errors import ScanError
 from facet3d.jit import kernel
 from facet3d.scans import limits
 from facet3d.scans.camera import Camera
+from facet3d.scans.formats.file import not_depth
 
 _SATURATED = 65535  # Some cameras write this for no data.
 _FARTHEST_MM = 1e7
@@ -43,14 +44,6 @@ def depth_points(depth: NDArray[Any], camera: Camera, depth_scale: float | None)
     across = ((np.arange(width) - camera.cx) / camera.fx).astype(np.float32)
     down = ((np.arange(height) - camera.cy) / camera.fy).astype(np.float32)
     return _unproject(counts, np.float32(farthest), np.float32(mm_per_count), across, down)
-
-
-def not_depth(what: str) -> ScanError:
-    return ScanError(
-        "not_depth",
-        f"this is {what}, not a depth image. Save the depth itself, as 16-bit grey or as floats "
-        "(from RealSense Viewer, use the .raw file).",
-    )
 
 
 def counts_per_metre(depth_scale: float) -> float:

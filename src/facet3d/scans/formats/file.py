@@ -27,6 +27,14 @@ def malformed(kind: str, cause: str) -> ScanError:
     return ScanError("unreadable", f"this is not a valid {kind} file: {cause}. Export it again.")
 
 
+def not_depth(what: str) -> ScanError:
+    return ScanError(
+        "not_depth",
+        f"this is {what}, not a depth image. Save the depth itself, as 16-bit grey or as floats "
+        "(from RealSense Viewer, use the .raw file).",
+    )
+
+
 def bad_line(content: bytes, start: int, expected: str) -> ScanError:
     """The refusal of the text at `start`, quoting it."""
     line, after = line_at(content, start)
