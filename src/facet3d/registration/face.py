@@ -56,14 +56,16 @@ class Face:
         return tensorfile.pack({name: getattr(self, name) for name in _ARRAY_SHAPES}, header)
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Face":
+    def from_bytes(cls, content: bytes, path: str | None = None) -> "Face":
         try:
             arrays, header = tensorfile.unpack(content)
             if any(arrays[name].shape[-len(shape) :] != shape for name, shape in _ARRAY_SHAPES.items()):
                 raise ValueError("an array has the wrong shape")
             return cls(**arrays, units_per_mm=float(header["units_per_mm"]), quality=float(header["quality"]))
         except (ValueError, KeyError, TypeError) as error:
-            raise ScanError("unreadable", "this is not a whole saved face. Register the scan again.") from error
+            raise ScanError(
+                "unreadable", "this is not a whole saved face. Register the scan again.", path=path
+            ) from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.face` file that only its owner can read."""
@@ -73,8 +75,6 @@ class Face:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Face":
         try:
-            return cls.from_bytes(Path(path).read_bytes())
+            return cls.from_bytes(Path(path).read_bytes(), str(path))
         except OSError as error:
             raise ScanError("unreadable", f"{error.strerror}. Check the path.", path=str(path)) from error
-        except ScanError as error:
-            raise error.at(str(path)) from error

@@ -1,0 +1,18 @@
+"""Scan -> Face. `pipeline.register` names the steps."""
+
+from facet3d.registration.face import REGISTRATION_VERSION, Face
+from facet3d.registration.judge import DEFAULT_MIN_QUALITY
+from facet3d.registration.pipeline import FaceSource, RegistrationOptions, realign, register
+from facet3d.registration.reference import Reference, reference_face
+
+__all__ = [
+    "DEFAULT_MIN_QUALITY",
+    "REGISTRATION_VERSION",
+    "Face",
+    "FaceSource",
+    "Reference",
+    "RegistrationOptions",
+    "realign",
+    "reference_face",
+    "register",
+]

@@ -1,0 +1,166 @@
+"""Robust point-to-plane ICP against the reference face.
+
+The pose is rigid. A few shape modes are fitted beside it, only so that an unusual nose or a smile
+does not pull the pose. A pose is a 3 x 4 matrix, `face_from_scan`.
+"""
+
+import math
+
+import numpy as np
+
+from facet3d.arrays import Floats
+from facet3d.jit import kernel
+from facet3d.registration.reference import Reference
+
+# Points within this many mm² err together, so against the shape prior they count as one.
+_PATCH_AREA = 120.0
+_LANES = 16  # sums run over a multiple of this many points, which keeps them vectorised
+
+
+@kernel
+def move(points: Floats, i: int, pose: Floats) -> tuple[float, float, float]:
+    x, y, z = points[i, 0], points[i, 1], points[i, 2]
+    return (
+        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z + pose[0, 3],
+        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z + pose[1, 3],
+        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2] * z + pose[2, 3],
+    )
+
+
+@kernel
+def moved(points: Floats, pose: Floats) -> Floats:
+    result = np.empty((len(points), 3), np.float32)
+    for i in range(len(points)):
+        result[i, 0], result[i, 1], result[i, 2] = move(points, i, pose)
+    return result
+
+
+@kernel
+def nearest_plane(x: float, y: float, z: float, nearest: Floats, lattice: Floats) -> int:
+    """The reference's plane for a point in face axes, or -1."""
+    i, j, k = (x - lattice[0]) / lattice[3], (y - lattice[1]) / lattice[3], (z - lattice[2]) / lattice[3]
+    inside = 0 <= i < nearest.shape[0] and 0 <= j < nearest.shape[1] and 0 <= k < nearest.shape[2]
+    return int(nearest[int(i), int(j), int(k)]) if inside else -1
+
+
+@kernel
+def height_over(x: float, y: float, z: float, planes: Floats, p: int) -> float:
+    return float(
+        (x - planes[p, 0]) * planes[p, 3]
+        + (y - planes[p, 1]) * planes[p, 4]
+        + (z - planes[p, 2]) * planes[p, 5]
+    )
+
+
+@kernel
+def fitted_heights(reference: Reference, shape: Floats) -> Floats:
+    """How far the fitted face stands off each plane."""
+    modes = reference.modes
+    heights = np.zeros(len(modes), np.float32)
+    for p in range(len(modes)):
+        for k in range(len(shape)):
+            heights[p] += modes[p, k] * shape[k]
+    return heights
+
+
+@kernel
+def align(
+    points: Floats, area: float, reference: Reference, pose: Floats, shape: Floats, tolerances: Floats
+) -> None:
+    """Improve `pose` and `shape` in place, by one Gauss-Newton step per tolerance (mm).
+
+    `area` is the mm² that one point stands for. With an empty `shape`, this is plain rigid ICP.
+    """
+    planes, modes, nearest, lattice = reference.planes, reference.modes, reference.nearest, reference.lattice
+    unknowns, spread_column = 6 + len(shape), 7 if len(shape) else 6
+    system = np.empty((unknowns + 1, len(points) + _LANES), np.float32)
+    normal = np.empty((unknowns + 1, unknowns + 1))
+    for tolerance in tolerances:
+        count = 0
+        for i in range(len(points)):
+            x, y, z = move(points, i, pose)
+            p = nearest_plane(x, y, z, nearest, lattice)
+            if p < 0:
+                continue
+            error = height_over(x, y, z, planes, p)
+            for k in range(len(shape)):
+                error -= modes[p, k] * shape[k]
+            variance = planes[p, spread_column] ** 2 + tolerance**2
+            weight = math.sqrt(variance) / (variance + error * error / 6)  # Geman-McClure
+            nx, ny, nz = planes[p, 3] * weight, planes[p, 4] * weight, planes[p, 5] * weight
+            system[0, count], system[1, count], system[2, count] = (
+                y * nz - z * ny,
+                z * nx - x * nz,
+                x * ny - y * nx,
+            )
+            system[3, count], system[4, count], system[5, count] = nx, ny, nz
+            for k in range(len(shape)):
+                system[6 + k, count] = -modes[p, k] * weight
+            system[unknowns, count] = -error * weight
+            count += 1
+        _normal_equations(system, count, normal)
+        _add_priors(normal, shape, _PATCH_AREA / area)
+        step = _solve(normal)
+        _turn_and_shift(pose, step)
+        for k in range(len(shape)):
+            shape[k] += step[6 + k]
+
+
+@kernel
+def _normal_equations(system: Floats, count: int, normal: Floats) -> None:
+    """Fill the lower triangle of `system @ system.T`, whose last row is the right-hand side."""
+    padded = (count + _LANES - 1) // _LANES * _LANES
+    for a in range(len(system)):
+        for i in range(count, padded):
+            system[a, i] = 0
+        for b in range(a + 1):
+            total = np.float32(0)
+            for i in range(padded):
+                total += system[a, i] * system[b, i]
+            normal[a, b] = total
+
+
+@kernel
+def _add_priors(normal: Floats, shape: Floats, strength: float) -> None:
+    """Hold the shape near the mean, and damp the pose where the points leave it free."""
+    for axis in range(3):
+        normal[axis, axis] += strength / 0.5**2
+        normal[3 + axis, 3 + axis] += strength / 20.0**2
+    for k in range(len(shape)):
+        normal[6 + k, 6 + k] += strength
+        normal[-1, 6 + k] -= strength * shape[k]
+
+
+@kernel
+def _solve(normal: Floats) -> Floats:
+    """Cholesky in place. Carrying the right-hand side as the last row does the forward substitution."""
+    size = len(normal) - 1
+    for column in range(size):
+        for row in range(column, size + 1):
+            rest = normal[row, column]
+            for k in range(column):
+                rest -= normal[row, k] * normal[column, k]
+            normal[row, column] = (
+                math.sqrt(max(rest, 1e-9)) if row == column else rest / normal[column, column]
+            )
+    step = normal[size]
+    for row in range(size - 1, -1, -1):
+        for k in range(row + 1, size):
+            step[row] -= normal[k, row] * step[k]
+        step[row] /= normal[row, row]
+    return step
+
+
+@kernel
+def _turn_and_shift(pose: Floats, step: Floats) -> None:
+    """Apply a small rotation vector and a shift. Cayley's formula keeps the rotation exact."""
+    a, b, c = step[0] / 2, step[1] / 2, step[2] / 2
+    gain = 2 / (1 + a * a + b * b + c * c)
+    for column in range(4):
+        x, y, z = pose[0, column], pose[1, column], pose[2, column]
+        u, v, w = b * z - c * y, c * x - a * z, a * y - b * x
+        pose[0, column] = x + gain * (u + b * w - c * v)
+        pose[1, column] = y + gain * (v + c * u - a * w)
+        pose[2, column] = z + gain * (w + a * v - b * u)
+    for axis in range(3):
+        pose[axis, 3] += step[3 + axis]

@@ -1,0 +1,58 @@
+"""Say how good a registered face is and, if it is too poor, why."""
+
+import numpy as np
+
+from facet3d.arrays import Floats
+from facet3d.errors import Hint, ScanError
+from facet3d.registration import grid
+from facet3d.registration.resample import Surface
+
+DEFAULT_MIN_QUALITY = 0.3
+
+# The nose and eyes say most about who someone is.
+_IMPORTANCE = grid.CROP / (1 + (grid.X / 45) ** 2 + ((grid.Y - 18) / 50) ** 2) ** 2
+_IMPORTANCE /= _IMPORTANCE.sum()
+
+# In mm. At either, the quality of a whole face is a half.
+_HALVING_NOISE, _HALVING_SPACING = 2.2, 6.5
+
+_REMEDIES: dict[Hint, str] = {
+    "too_far": "the scan is too noisy or too sparse. Move closer to the sensor.",
+    "turned": "one side of the face is turned away. Look at the sensor.",
+    "cut_off": "too much of the face is missing. Keep the whole face in the sensor's view.",
+    "occluded": "something covers the face. Move hands, hair or a mask out of the way.",
+}
+
+
+def quality_of(surface: Surface) -> float:
+    return _coverage(surface) * _clarity(surface)
+
+
+def poor_quality(surface: Surface, points: Floats, least: float) -> ScanError:
+    hint = _cause(surface, points)
+    reason = f"the face's quality is {quality_of(surface):.2f}, below {least:.2f}: {_REMEDIES[hint]}"
+    return ScanError("low_quality", reason, hint)
+
+
+def _coverage(surface: Surface) -> float:
+    return min(float(_IMPORTANCE[surface.observed].sum()), 1.0)
+
+
+def _clarity(surface: Surface) -> float:
+    return 1 / (1 + (surface.noise / _HALVING_NOISE) ** 2 + (surface.spacing / _HALVING_SPACING) ** 4)
+
+
+def _cause(surface: Surface, points: Floats) -> Hint:
+    if _clarity(surface) < _coverage(surface):
+        return "too_far"
+    x, y, z = points.T
+    rows = np.rint((grid.TOP - y) / grid.PITCH).clip(0, grid.ROWS - 1).astype(int)
+    columns = np.rint((x - grid.LEFT) / grid.PITCH).clip(0, grid.COLUMNS - 1).astype(int)
+    in_front = (z > surface.depth[rows, columns] + 4) & (grid.CROP & ~surface.observed)[rows, columns]
+    missing_pixels = np.count_nonzero(grid.CROP & ~surface.observed)
+    if in_front.sum() * (surface.spacing / grid.PITCH) ** 2 > 0.25 * missing_pixels:
+        return "occluded"
+
+    # A turned head shows one temple and not the other; a frame's edge leaves the near side as shallow as ever.
+    side = x[z < -75]
+    return "turned" if len(side) > 0.12 * len(points) and abs(np.sign(side).mean()) > 0.8 else "cut_off"

@@ -1,0 +1,158 @@
+"""Find the places that stand out from their surroundings as a nose does."""
+
+import math
+
+import numpy as np
+
+from facet3d.arrays import Floats, Ints
+from facet3d.jit import kernel
+from facet3d.registration.voxels import EMPTY, STEP_X, STEP_Y, STEP_Z, group_by_cube, slot_of
+
+_REACH = 28.0  # mm; about the size of a nose
+_LEAST_HEIGHT = 2.0  # mm over the mean of the surroundings
+_SEPARATION = 15.0
+_TIP_REACH, _LEAST_COMPANY = 12.0, 5
+
+
+@kernel
+def without_strays(points: Floats, counts: Floats) -> Floats:
+    """Drop the voxels that hold far fewer points than those beside them: spikes, and the fringe of noise."""
+    blocks, keys, _ = group_by_cube(points, _REACH)
+    fullest = np.zeros(len(keys), np.float32)
+    for i in range(len(points)):
+        fullest[blocks[i]] = max(fullest[blocks[i]], counts[i])
+    kept = np.empty_like(points)
+    count = 0
+    for i in range(len(points)):
+        for axis in range(3):
+            kept[count, axis] = points[i, axis]
+        count += counts[i] * 7 > fullest[blocks[i]]
+    return kept[:count]
+
+
+@kernel
+def find_peaks(points: Floats, most: int) -> Floats:
+    """Rows of x, y, z and the outward direction, for at most `most` peaks, highest first."""
+    blocks, keys, table = group_by_cube(points, _REACH)
+    by_block, starts = _sorted_by_block(points, blocks, len(keys))
+    around = np.empty((3, len(points)), np.float32)
+    peaks, heights = np.empty((len(keys), 6), np.float32), np.zeros(len(keys))
+    for block in range(len(keys)):
+        own = by_block[starts[block] : starts[block + 1]]
+        count = _gather(keys[block], table, keys, by_block, starts, own[0], around)
+        nx, ny, nz, thickness = flattest_direction(around, count)
+        if count < 12 or thickness < _LEAST_HEIGHT:
+            continue
+        for i in range(len(own)):
+            x, y, z = own[i, 0] - own[0, 0], own[i, 1] - own[0, 1], own[i, 2] - own[0, 2]
+            height = _height(x, y, z, np.float32(nx), np.float32(ny), np.float32(nz), around, count)
+            if abs(height) > heights[block]:
+                heights[block], outward = abs(height), math.copysign(1.0, height)
+                peaks[block, 0], peaks[block, 1], peaks[block, 2] = own[i, 0], own[i, 1], own[i, 2]
+                peaks[block, 3], peaks[block, 4], peaks[block, 5] = nx * outward, ny * outward, nz * outward
+    return _highest_apart(peaks, heights, most)
+
+
+@kernel
+def _sorted_by_block(points: Floats, blocks: Ints, block_count: int) -> tuple[Floats, Ints]:
+    starts = np.zeros(block_count + 1, np.int64)
+    for block in blocks:
+        starts[block] += 1
+    for block in range(block_count):
+        starts[block + 1] += starts[block]
+    ordered = np.empty_like(points)
+    for i in range(len(points)):
+        starts[blocks[i]] -= 1
+        for axis in range(3):
+            ordered[starts[blocks[i]], axis] = points[i, axis]
+    return ordered, starts
+
+
+@kernel
+def _gather(
+    key: int, table: Ints, keys: Ints, by_block: Floats, starts: Ints, origin: Floats, out: Floats
+) -> int:
+    """Put the points of a block and its 26 neighbours into the columns of `out`, relative to `origin`."""
+    count = 0
+    for dx in (-STEP_X, 0, STEP_X):
+        for dy in (-STEP_Y, 0, STEP_Y):
+            for dz in (-STEP_Z, 0, STEP_Z):
+                block = table[slot_of(key + dx + dy + dz, table, keys)]
+                if block != EMPTY:
+                    for i in range(starts[block], starts[block + 1]):
+                        for axis in range(3):
+                            out[axis, count] = by_block[i, axis] - origin[axis]
+                        count += 1
+    return count
+
+
+@kernel
+def flattest_direction(columns: Floats, count: int) -> tuple[float, float, float, float]:
+    """The normal of the plane that best fits the first `count` points, and their spread along it."""
+    sx = sy = sz = sxx = sxy = sxz = syy = syz = szz = np.float32(0)
+    for i in range(count):
+        x, y, z = columns[0, i], columns[1, i], columns[2, i]
+        sx, sy, sz = sx + x, sy + y, sz + z
+        sxx, sxy, sxz, syy, syz, szz = (
+            sxx + x * x,
+            sxy + x * y,
+            sxz + x * z,
+            syy + y * y,
+            syz + y * z,
+            szz + z * z,
+        )
+    xx, xy, xz = sxx - sx * sx / count, sxy - sx * sy / count, sxz - sx * sz / count
+    yy, yz, zz = syy - sy * sy / count, syz - sy * sz / count, szz - sz * sz / count
+
+    # The adjugate's strongest direction is the covariance's weakest, so power iteration finds it.
+    axx, axy, axz = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
+    ayy, ayz, azz = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
+    nx, ny, nz = (1.0, 0.0, 0.0) if axx > max(ayy, azz) else (0.0, 1.0, 0.0) if ayy > azz else (0.0, 0.0, 1.0)
+    for _ in range(4):
+        nx, ny, nz = (
+            axx * nx + axy * ny + axz * nz,
+            axy * nx + ayy * ny + ayz * nz,
+            axz * nx + ayz * ny + azz * nz,
+        )
+    length = math.sqrt(nx * nx + ny * ny + nz * nz) + 1e-300
+    nx, ny, nz = nx / length, ny / length, nz / length
+    spread = xx * nx * nx + yy * ny * ny + zz * nz * nz + 2 * (xy * nx * ny + xz * nx * nz + yz * ny * nz)
+    return nx, ny, nz, math.sqrt(max(spread, 0) / count)
+
+
+@kernel
+def _height(
+    x: float, y: float, z: float, nx: float, ny: float, nz: float, around: Floats, count: int
+) -> float:
+    """How far the surface at a point stands above its surroundings; 0 for a point that stands alone."""
+    wide_sum = wide = close_sum = close = np.float32(0)
+    for i in range(count):
+        dx, dy, dz = around[0, i] - x, around[1, i] - y, around[2, i] - z
+        square, rise = dx * dx + dy * dy + dz * dz, dx * nx + dy * ny + dz * nz
+        is_wide, is_close = (
+            np.float32(square < np.float32(_REACH**2)),
+            np.float32(square < np.float32(_TIP_REACH**2)),
+        )
+        wide_sum, wide = wide_sum + is_wide * rise, wide + is_wide
+        close_sum, close = close_sum + is_close * rise, close + is_close
+    return close_sum / close - wide_sum / wide if close >= _LEAST_COMPANY else 0.0
+
+
+@kernel
+def _highest_apart(peaks: Floats, heights: Floats, most: int) -> Floats:
+    chosen = np.empty((most, 6), np.float32)
+    for count in range(most):
+        highest = heights.argmax()
+        if heights[highest] < _LEAST_HEIGHT:
+            return chosen[:count]
+        for column in range(6):
+            chosen[count, column] = peaks[highest, column]
+        for other in range(len(peaks)):
+            if heights[other] > 0 and squared_distance(peaks[other], peaks[highest]) < _SEPARATION**2:
+                heights[other] = 0
+    return chosen
+
+
+@kernel
+def squared_distance(a: Floats, b: Floats) -> float:
+    return float((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
