@@ -1,0 +1,80 @@
+"""What labelled features say about how people differ, and how one person's scans do."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facet3d.arrays import Floats, Ints
+from facet3d.errors import TooFewScansError, UsageError
+
+People = Sequence[Any] | NDArray[Any]
+
+
+def person_numbers(people: People, scans: int) -> Ints:
+    """Each scan's person as a number from 0, in the sorted order of their names."""
+    if len(people) != scans:
+        raise UsageError(f"There are {scans} scans but {len(people)} names. Give one name for each scan.")
+    numbers = {name: number for number, name in enumerate(sorted(set(people)))}
+    return np.array([numbers[name] for name in people], np.intp)
+
+
+def within_person(features: Floats, numbers: Ints) -> Floats:
+    """(n, d) each scan's features less the mean of its person's."""
+    counts = np.bincount(numbers)
+    sums = np.add.reduceat(features[np.argsort(numbers, kind="stable")], np.cumsum(counts) - counts)
+    return np.asarray(features - (sums / counts[:, None])[numbers])
+
+
+def most_separating(features: Floats, numbers: Ints, count: int) -> Ints:
+    """The columns with the highest ratio of variance between people to variance within one."""
+    if not 1 <= count <= features.shape[1]:
+        raise UsageError(
+            f"Cannot keep the best {count} of {features.shape[1]} features. Lower best, or raise k to give "
+            "more to choose from, as in depth-dct:k=16,best=121."
+        )
+    within, total = within_person(features, numbers).var(axis=0), features.var(axis=0)
+    share_within = np.divide(within, total, out=np.ones_like(total), where=total > 0)
+    return np.sort(np.argsort(share_within, kind="stable")[:count])
+
+
+def whitening(features: Floats, numbers: Ints, shrinkage: float | None) -> Floats:
+    """(d, d) the matrix that turns Mahalanobis distance into Euclidean distance.
+
+    The covariance is pooled within persons, then moved by `shrinkage` (0 to 1) towards the multiple of the
+    identity that has the same trace. None chooses that share from the number of scans.
+    """
+    residuals, width = within_person(features, numbers), features.shape[1]
+    repeats = len(numbers) - int(numbers.max()) - 1
+    covariance = residuals.T @ residuals / repeats
+    variance = covariance.trace() / width
+    if not variance > 1e-12 * features.var(axis=0).mean():
+        raise TooFewScansError("Each person's scans are all the same. Add scans from other sessions.")
+    if shrinkage is None:
+        shrinkage = _default_shrinkage(width, repeats)
+    covariance *= 1 - shrinkage
+    covariance.flat[:: width + 1] += shrinkage * variance
+    try:
+        return _inverse_of_lower(np.linalg.cholesky(covariance)).T
+    except np.linalg.LinAlgError as error:
+        raise TooFewScansError(
+            f"{repeats} repeat scans cannot give the covariance of {width} features. "
+            "Add scans, or raise shrinkage."
+        ) from error
+
+
+def _default_shrinkage(width: int, repeats: int) -> float:
+    return 0.01
+
+
+def _inverse_of_lower(lower: Floats) -> Floats:
+    """By halves, since NumPy's general inverse would do eight times the work."""
+    if len(lower) <= 64:
+        return np.linalg.inv(lower)
+    half = len(lower) // 2
+    inverse = np.zeros_like(lower)
+    first = inverse[:half, :half] = _inverse_of_lower(lower[:half, :half])
+    second = inverse[half:, half:] = _inverse_of_lower(lower[half:, half:])
+    inverse[half:, :half] = -second @ lower[half:, :half] @ first
+    return inverse

@@ -1,0 +1,84 @@
+"""Calibrating a matcher on strangers, under each condition in which it will be used."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from facet3d.arrays import Floats, Ints
+from facet3d.errors import TooFewScansError
+from facet3d.matching.calibration import MIN_PEOPLE, Calibration, Impostors
+from facet3d.matching.covariance import People, person_numbers
+from facet3d.matching.decision import Source
+from facet3d.matching.matcher import Matcher
+from facet3d.matching.roster import Roster
+
+# Bounds a condition to 16 million scores.
+_MOST_TEMPLATES = 4000
+
+# A condition with fewer people than this share of them all is too noisy to set everyone's threshold.
+_LEAST_SHARE = 0.25
+
+_Side = tuple[Floats, Ints]
+
+
+def calibrate(
+    matcher: Matcher,
+    templates: Floats,
+    people: People,
+    *,
+    source: Source = "user",
+    margin: float = 1.0,
+    groups: People | None = None,
+) -> Calibration:
+    """A calibration that holds for single and pooled templates, within and between `groups`.
+
+    Args:
+        templates: (n, width), one per scan, of people whom the matcher was not fitted on.
+        people: the person in each scan.
+        margin: multiplies every measured rate.
+        groups: a label for each scan, such as its sensor.
+    """
+    numbers = person_numbers(people, len(templates))
+    count = len(set(numbers))
+    if count < MIN_PEOPLE:
+        raise TooFewScansError(
+            f"Calibration compares different people. It needs at least {MIN_PEOPLE}, and has {count}. "
+            "Add people."
+        )
+    kinds = np.zeros_like(numbers) if groups is None else person_numbers(groups, len(templates))
+    least = max(MIN_PEOPLE, _LEAST_SHARE * min(count, 1000))
+    sides = [
+        _sampled(side) for side in _sides(matcher, templates, numbers, kinds) if len(set(side[1])) >= least
+    ]
+    pairings = itertools.combinations_with_replacement(sides or [_sampled((templates, numbers))], 2)
+    return Calibration.fit([_impostors(matcher, *pair) for pair in pairings], source=source, margin=margin)
+
+
+def _sides(matcher: Matcher, templates: Floats, numbers: Ints, kinds: Ints) -> Iterator[_Side]:
+    """Each group's scans, then its people's pooled templates: with less noise, strangers can lie closer."""
+    for kind in np.unique(kinds):
+        own, persons = templates[kinds == kind], numbers[kinds == kind]
+        yield own, persons
+        repeated = np.bincount(persons)[persons] > 1
+        pooled = Roster(matcher, own[repeated], persons[repeated])
+        yield pooled.templates, np.array(pooled.names, np.intp)
+
+
+def _sampled(side: _Side) -> _Side:
+    templates, numbers = side
+    if len(numbers) <= _MOST_TEMPLATES:
+        return side
+    # One scan of everyone comes before anyone's second, to keep as many pairs of people as possible.
+    shuffled = np.random.default_rng(0).permutation(len(numbers))
+    repeat = np.ones(len(numbers), bool)
+    repeat[np.unique(numbers[shuffled], return_index=True)[1]] = False
+    kept = shuffled[np.argsort(repeat, kind="stable")[:_MOST_TEMPLATES]]
+    return templates[kept], numbers[kept]
+
+
+def _impostors(matcher: Matcher, probes: _Side, enrolled: _Side) -> Impostors:
+    ours, theirs = set(probes[1]), set(enrolled[1])
+    both = len(ours & theirs)
+    pairs = len(ours) * len(theirs) - both * (both + 1) // 2
+    return Impostors(matcher.compare(probes[0], enrolled[0])[probes[1][:, None] != enrolled[1]], pairs)

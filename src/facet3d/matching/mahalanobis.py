@@ -1,0 +1,115 @@
+"""The paper's matcher: Mahalanobis distance to each person's mean, whole or block by block."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from facet3d.arrays import Floats
+from facet3d.matching.extractor import Extractor
+from facet3d.matching.matcher import Matcher, State
+from facet3d.registration.face import Face
+from facet3d.tensorfile import Arrays
+
+BlockFusion = Literal["ranks", "scores"]
+
+# Keeps the score of two equal templates finite. One person's scans lie about 1 apart per feature.
+_LEAST_SQUARED_DISTANCE = 1e-2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MahalanobisMatcher:
+    """Its templates are whitened features, and its raw score is minus the log of their distance.
+
+    Attributes:
+        mean: (blocks, d) the mean training features. Without block fusion there is one block.
+        whitening: (blocks, d, kept) turns each block's centred features into its part of the template.
+        fusion: "scores" averages the blocks' scores. "ranks" sums their distances, and orders people
+            by their summed ranks in `ranking_scores`.
+    """
+
+    kind: ClassVar[str] = "mahalanobis"
+
+    extractor: Extractor
+    mean: Floats
+    whitening: Floats
+    fusion: BlockFusion | None
+
+    @property
+    def width(self) -> int:
+        return int(self.whitening.shape[0] * self.whitening.shape[2])
+
+    @property
+    def features(self) -> int:
+        return self.width
+
+    @property
+    def projection(self) -> Any:
+        """The fitted transformer."""
+        return self.extractor.projection
+
+    def project(self, faces: Sequence[Face]) -> Floats:
+        """(n, d) the paper's feature vectors, before whitening."""
+        return self.extractor(faces) if len(faces) else np.empty((0, self.mean.size))
+
+    def encode(self, faces: Sequence[Face]) -> Floats:
+        centred = self.project(faces).reshape(len(faces), *self.mean.shape) - self.mean
+        white = centred.swapaxes(0, 1) @ self.whitening
+        return np.asarray(white.swapaxes(0, 1).reshape(len(faces), self.width), np.float32)
+
+    def pool(self, templates: Floats) -> Floats:
+        return np.asarray(templates.mean(axis=0, dtype=np.float64), np.float32)
+
+    def compare(self, probes: Floats, people: Floats) -> Floats:
+        total = np.zeros((len(probes), len(people)), np.float32)
+        for distances in self.block_distances(probes, people):
+            total += np.log(distances) if self.fusion == "scores" else distances
+        return -total / len(self.mean) if self.fusion == "scores" else -np.log(total, out=total)
+
+    def block_distances(self, probes: Floats, people: Floats) -> Iterator[Floats]:
+        """The (p, g) Mahalanobis distances in each block."""
+        for ours, theirs in zip(*(np.hsplit(side, len(self.mean)) for side in (probes, people)), strict=True):
+            # In float32, this expansion of |a - b|² would cancel to noise that depends on the batch.
+            a, b = ours.astype(np.float64), theirs.astype(np.float64)
+            left = np.column_stack([-2 * a, np.vecdot(a, a), np.ones(len(a))])
+            right = np.column_stack([b, np.ones(len(b)), np.vecdot(b, b)])
+            squares = (left @ right.T).astype(np.float32)
+            yield np.sqrt(np.maximum(squares, _LEAST_SQUARED_DISTANCE, out=squares), out=squares)
+
+    def search_vectors(self, templates: Floats) -> Floats:
+        return templates
+
+    def state(self) -> State:
+        arrays, settings = self.extractor.state()
+        return arrays | {"mean": self.mean, "whitening": self.whitening}, settings | {"fusion": self.fusion}
+
+    @classmethod
+    def from_state(cls, arrays: Arrays, settings: dict[str, Any]) -> "MahalanobisMatcher":
+        return cls(
+            Extractor.from_state(arrays, settings), arrays["mean"], arrays["whitening"], settings["fusion"]
+        )
+
+
+def ranking_scores(matcher: Matcher, probes: Floats, people: Floats, raw: Floats | None = None) -> Floats:
+    """(p, g) scores that order the people for each probe: under rank fusion, minus the sum of their ranks.
+
+    For any other matcher they are `matcher.compare(probes, people)`, which can be passed in as `raw`.
+    """
+    if isinstance(matcher, MahalanobisMatcher) and matcher.fusion == "ranks":
+        return -np.asarray(sum(map(average_ranks, matcher.block_distances(probes, people))))
+    return matcher.compare(probes, people) if raw is None else raw
+
+
+def average_ranks(values: Floats) -> Floats:
+    """Ranks from 1 within each row. Equal values share the mean of their ranks."""
+    order = np.argsort(values, axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    starts = np.ones(values.shape, bool)
+    starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    firsts = np.flatnonzero(starts)
+    lengths = np.diff(firsts, append=values.size)
+    shared = np.repeat(firsts % max(values.shape[1], 1) + (lengths + 1) / 2, lengths)
+    ranks = np.empty(values.shape, np.float32)
+    np.put_along_axis(ranks, order, shared.reshape(values.shape), axis=1)
+    return ranks

@@ -1,0 +1,192 @@
+"""A trained, calibrated matcher, and the decisions that it makes."""
+
+import functools
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from facet3d.arrays import Floats
+from facet3d.errors import ModelError, ScanError, UsageError
+from facet3d.matching import modelfile
+from facet3d.matching.calibration import Calibration
+from facet3d.matching.covariance import People
+from facet3d.matching.decision import Candidate, Comparison, Identification, Rates, status_of
+from facet3d.matching.impostors import calibrate
+from facet3d.matching.kinds import matcher_from_state, state_of
+from facet3d.matching.matcher import Matcher
+from facet3d.registration.face import Face
+from facet3d.tensorfile import DATA
+
+# Two frames of a burst are taken for one person from this score on, which 1% of strangers reach.
+BURST_THRESHOLD = 2.0
+
+_DEFAULT_RATES = Rates()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Turns faces into templates, and templates into answers.
+
+    Attributes:
+        name: the method that it was trained with.
+        feature_version: the version of registration and representations that it was trained on.
+    """
+
+    name: str
+    matcher: Matcher
+    calibration: Calibration
+    feature_version: str = modelfile.FEATURE_VERSION
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, {self.matcher.features} features, {self.calibration!r})"
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Equal for models whose templates can be compared: same weights, same feature code running now."""
+        arrays, description = state_of(self.matcher)
+        return modelfile.digest(arrays, description | {"features": modelfile.FEATURE_VERSION})[:32]
+
+    def encode(self, faces: Sequence[Face]) -> Floats:
+        """(n, width) float32 templates."""
+        return self.matcher.encode(faces)
+
+    def pool(self, templates: Floats) -> Floats:
+        """One (width,) template from (n, width) of one person."""
+        return self.matcher.pool(templates)
+
+    def search_vectors(self, templates: Floats) -> Floats:
+        return self.matcher.search_vectors(templates)
+
+    def encode_burst(self, faces: Sequence[Face]) -> Floats:
+        """One template from the frames of one attempt, which are checked to show one person."""
+        if not len(faces):
+            raise UsageError("Give at least one scan.")
+        templates = self.encode(faces)
+        alike = self.scores(templates, templates) >= BURST_THRESHOLD
+        linked = np.arange(len(faces)) == 0
+        while (joining := alike[linked].any(axis=0) & ~linked).any():
+            linked |= joining
+        if not linked.all():
+            reason = (
+                f"scans 1 and {linked.argmin() + 1} may show different people. Scan one person at a time."
+            )
+            raise ScanError("mixed_burst", reason)
+        return self.pool(templates)
+
+    def scores(self, probes: Floats, people: Floats) -> Floats:
+        """(p, g) -log10 of the estimated chance that a stranger would match as well."""
+        return self.calibration.scores(self.matcher.compare(probes, people))
+
+    def verify(self, probe: Floats, person: Floats, rates: Rates = _DEFAULT_RATES) -> Comparison:
+        """Whether two templates are one person."""
+        score, threshold = float(self.scores(probe[None], person[None])[0, 0]), rates.threshold()
+        return Comparison(score >= threshold, score, threshold, self.calibration.source, self.notes(rates))
+
+    def identify(
+        self,
+        probe: Floats,
+        names: Sequence[str],
+        people: Floats,
+        *,
+        rates: Rates = _DEFAULT_RATES,
+        top: int = 5,
+        gallery_size: int | None = None,
+    ) -> Identification:
+        """Who a template is, among distinct `names` with their (g, width) templates.
+
+        If those are only a shortlist, `gallery_size` is the number of people that it was drawn from.
+        """
+        if top < 1:
+            raise UsageError(f"top must be 1 or more, not {top}.")
+        size = max(gallery_size or 0, len(names))
+        raw = self.matcher.compare(probe[None], people)[0]
+        best = np.argsort(-raw, kind="stable")[: max(top, 2)]
+        scores = self.calibration.scores(raw[best]).tolist()
+        ranked = tuple(Candidate(names[i], score) for i, score in zip(best.tolist(), scores, strict=True))
+        threshold = rates.search_threshold(size)
+        status = status_of(ranked, threshold)
+        name = ranked[0].name if status == "match" else None
+        return Identification(
+            name, status, threshold, ranked[:top], self.calibration.source, self.notes(rates, size)
+        )
+
+    def notes(self, rates: Rates = _DEFAULT_RATES, gallery_size: int = 0) -> tuple[str, ...]:
+        """Sentences on how far these error rates can be trusted."""
+        notes = []
+        if self.calibration.source == "simulation":
+            notes.append(
+                "The error rates come from simulated faces. Calibrate on your own people to confirm them."
+            )
+        fmr = rates.search_fmr(gallery_size) if gallery_size else rates.fmr
+        if shortfall := self.calibration.shortfall(fmr):
+            too_large = f"A gallery of {gallery_size:,} people is larger than the calibration supports. "
+            notes.append(too_large + shortfall if fmr < rates.fmr and gallery_size > 1 else shortfall)
+        if self.feature_version != modelfile.FEATURE_VERSION:
+            notes.append("The model was trained with another version of facet3d's features. Train it again.")
+        return tuple(notes)
+
+    def calibrated(self, templates: Floats, people: People) -> "Model":
+        """The same matcher, calibrated on (n, width) templates of the user's own people, one per scan."""
+        return replace(self, calibration=calibrate(self.matcher, templates, people))
+
+    def to_bytes(self) -> bytes:
+        arrays, matcher = state_of(self.matcher)
+        header = {
+            "name": self.name,
+            "features": self.feature_version,
+            "calibration": self.calibration.to_json(),
+        }
+        return modelfile.pack(arrays, header | {"matcher": matcher})
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Model":
+        try:
+            arrays, header = modelfile.unpack(content)
+            matcher = matcher_from_state(arrays, header["matcher"])
+            return cls(
+                str(header["name"]), matcher, Calibration.from_json(header["calibration"]), header["features"]
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(
+                "This is not an intact facet3d model. Copy it again, or make one with `facet3d train`."
+            ) from error
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that only its owner can read: its basis faces derive from the people trained on."""
+        content, path = self.to_bytes(), Path(path)
+        try:
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                draft = Path(folder, path.name)
+                draft.touch(mode=0o600)
+                draft.write_bytes(content)
+                draft.replace(path)
+        except OSError as error:
+            raise ModelError(f"{path}: {error.strerror}. The model was not saved.") from error
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Model":
+        try:
+            if Path(path).stat().st_size > modelfile.MAX_BYTES:
+                raise ModelError("This is too large to be a facet3d model.")
+            return cls.from_bytes(Path(path).read_bytes())
+        except OSError as error:
+            raise ModelError(f"{path}: {error.strerror}. Give a file that `facet3d train` wrote.") from error
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from error
+
+    @staticmethod
+    @functools.cache
+    def default() -> "Model":
+        """The model that ships with the package."""
+        return Model.load(DATA / "default.safetensors")
+
+
+def as_model(model: Model | str | os.PathLike[str] | None) -> Model:
+    """A model, the model in a file, or for None the default."""
+    if model is None:
+        return Model.default()
+    return model if isinstance(model, Model) else Model.load(model)

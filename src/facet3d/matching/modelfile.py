@@ -1,0 +1,48 @@
+"""The layout of a model file: safetensors with a JSON header. Nothing in it is ever run."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+
+from facet3d import tensorfile
+from facet3d.errors import ModelError
+from facet3d.matching.matcher import State
+from facet3d.registration.face import REGISTRATION_VERSION
+from facet3d.representations import REPRESENTATION_VERSION
+from facet3d.tensorfile import Arrays
+
+FORMAT_VERSION = 1
+FEATURE_VERSION = f"{REGISTRATION_VERSION}.{REPRESENTATION_VERSION}"
+
+MAX_BYTES = 2**30
+
+
+def pack(arrays: Arrays, header: dict[str, Any]) -> bytes:
+    header = header | {"kind": "model", "format": FORMAT_VERSION}
+    return tensorfile.pack(arrays, header | {"checksum": digest(arrays, header)})
+
+
+def unpack(content: bytes) -> State:
+    """The arrays and header. Raises ValueError if the content is not an intact model."""
+    arrays, header = tensorfile.unpack(content)
+    if header.get("kind") != "model":
+        raise ValueError("it holds something else")
+    if header["format"] > FORMAT_VERSION:
+        raise ModelError(
+            f"This model has format {header['format']}, and this facet3d reads up to {FORMAT_VERSION}. "
+            "Upgrade facet3d."
+        )
+    if header.pop("checksum") != digest(arrays, header):
+        raise ValueError("it is damaged")
+    return arrays, header
+
+
+def digest(arrays: Arrays, header: dict[str, Any]) -> str:
+    """A hash of the content, whatever order and padding safetensors gives it."""
+    layout = {name: [array.dtype.name, array.shape] for name, array in arrays.items()}
+    sha = hashlib.sha256(json.dumps([layout, header], sort_keys=True).encode())
+    for name in sorted(arrays):
+        sha.update(np.ascontiguousarray(arrays[name]).data)
+    return sha.hexdigest()
