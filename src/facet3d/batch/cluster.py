@@ -30,8 +30,9 @@ class WorkerLostError(ClusterError):
 def connect(address: str, *, allow_unencrypted: bool = False, timeout: float = 10) -> Iterator["Cluster"]:
     """An executor on the Dask scheduler at `address`, such as "tls://head-node:8786".
 
-    Beyond this machine the address must be tls://, with certificates from Dask's own configuration, unless
-    `allow_unencrypted` is set. `timeout` is the seconds to wait for the scheduler; workers get six times that.
+    Beyond this machine the address must be tls://, with certificates from Dask's own configuration,
+    unless `allow_unencrypted` is set. It waits `timeout` seconds for the scheduler, and six times
+    as long whenever there is no worker.
     """
     extras.require("cluster")
     import distributed

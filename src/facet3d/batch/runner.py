@@ -11,8 +11,7 @@ from facet3d.batch.parcels import work_elsewhere
 from facet3d.batch.tasks import finish, prepare, work
 from facet3d.errors import ScanError
 from facet3d.parallel import Progress, ordered_map, with_progress
-from facet3d.registration import Face, RegistrationOptions
-from facet3d.scans import ScanSource
+from facet3d.registration import Face, FaceSource, RegistrationOptions
 
 Kept = TypeVar("Kept")
 
@@ -33,7 +32,7 @@ class BatchOptions(RegistrationOptions, total=False):
 
 @overload
 def register_all(
-    sources: Iterable[ScanSource | Face],
+    sources: Iterable[FaceSource],
     then: None = None,
     *,
     progress: Progress | None = None,
@@ -43,7 +42,7 @@ def register_all(
 
 @overload
 def register_all(
-    sources: Iterable[ScanSource | Face],
+    sources: Iterable[FaceSource],
     then: Callable[[Face], Kept],
     *,
     progress: Progress | None = None,
@@ -52,7 +51,7 @@ def register_all(
 
 
 def register_all(
-    sources: Iterable[ScanSource | Face],
+    sources: Iterable[FaceSource],
     then: Callable[[Face], Any] | None = None,
     *,
     progress: Progress | None = None,

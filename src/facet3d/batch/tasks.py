@@ -1,5 +1,6 @@
 """The three steps of one scan. Only `work` may run on another machine, and it alone needs no disk there."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,15 +9,16 @@ from typing import Any, NamedTuple
 
 from facet3d.batch import cache
 from facet3d.errors import ScanError
-from facet3d.registration import Face, RegistrationOptions, register
-from facet3d.scans import Camera, ScanSource, Upload, read_camera
+from facet3d.registration import Face, FaceSource, RegistrationOptions, register
+from facet3d.scans import Upload
+from facet3d.scans.camera import camera_file_content
 
 Then = Callable[[Face], Any] | None
 
 
 @dataclass
 class Task:
-    source: ScanSource | Face | ScanError
+    source: FaceSource | ScanError
     options: RegistrationOptions
     path: str | None
     # A string, because a worker may run another system than the one whose path this is.
@@ -31,20 +33,22 @@ class Done(NamedTuple):
 def prepare(
     options: RegistrationOptions,
     faces: cache.FaceCache | None,
-    source: ScanSource | Face,
+    source: FaceSource,
     portable: bool = False,
 ) -> Task:
     """Read the scan's files into memory, if the cache must see them or the worker cannot."""
     path = _path_of(source)
     if faces is None and not portable:
         return Task(source, options, path)
-    try:
-        if isinstance(source, str | os.PathLike):
+    if isinstance(camera := options.get("camera"), str | os.PathLike):
+        # A missing camera file is for the reader to report, and only if the scan needs one.
+        with contextlib.suppress(ScanError):
+            options = options | {"camera": camera_file_content(camera)}
+    if isinstance(source, str | os.PathLike):
+        try:
             source = Upload.from_path(source)
-        if (camera := options.get("camera")) is not None and not isinstance(camera, Camera):
-            options = options | {"camera": read_camera(camera)}
-    except ScanError as error:
-        return Task(error, options, path)
+        except ScanError as error:
+            return Task(error, options, path)
     if faces is None or not isinstance(source, Upload):
         return Task(source, options, path)
     place = faces.place_of(source, options)
@@ -71,7 +75,7 @@ def finish(done: Done) -> Any:
     return done.result
 
 
-def _path_of(source: ScanSource | Face) -> str | None:
+def _path_of(source: FaceSource) -> str | None:
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
     return source.name if isinstance(source, Upload) else getattr(source, "path", None)

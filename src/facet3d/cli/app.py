@@ -11,10 +11,16 @@ from typing import Annotated
 import typer
 
 import facet3d
+from facet3d.cli import compare, register, simulate, train
 from facet3d.cli.frame import Commands, add_commands
 
 # In the order that `--help` lists them. A group is its help text and its own table.
-COMMANDS: Commands = {}
+COMMANDS: Commands = {
+    "register": register.register,
+    "compare": compare.compare,
+    "train": train.train,
+    "simulate": simulate.simulate,
+}
 
 
 def _print_version(asked: bool) -> None:

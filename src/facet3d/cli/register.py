@@ -1,0 +1,73 @@
+"""facet3d register"""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facet3d.cli.options import BatchFlags, DatasetFlags
+from facet3d.cli.output import Output
+from facet3d.errors import DatasetError, ScanError
+from facet3d.text import counted
+
+if TYPE_CHECKING:
+    from facet3d.registration import Face
+
+
+def register(
+    sources: Annotated[list[Path], typer.Argument(metavar="SCAN", help="Scan files, folders or manifests.")],
+    flags: BatchFlags,
+    datasets: DatasetFlags,
+    out: Output,
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", metavar="DIR", help="Write each face here as a mesh, a depth image and a picture."
+        ),
+    ] = None,
+) -> None:
+    """Find and align the face in each scan."""
+    from facet3d import export
+    from facet3d.batch import register_all
+
+    scans = [scan for source in sources for scan in _scans_in(source, datasets, out)]
+    stems = export.mirrored_stems(scans, filter(Path.is_dir, sources), folder) if folder else []
+    describe = functools.partial(_describe, with_files=folder is not None)
+    with flags.open() as options, out.progress("Registering") as progress:
+        for number, result in enumerate(register_all(scans, describe, progress=progress, **options)):
+            if isinstance(result, ScanError):
+                out.refusal(result)
+                continue
+            record, files = result
+            if folder:
+                record["files"] = [str(path) for path in export.write_files(stems[number], files)]
+            tip = ", ".join(f"{value:.6g}" for value in record["nose_tip"])
+            text = f"{scans[number]}: quality {record['quality']:.2f}, nose tip at ({tip})"
+            out.result({"path": str(scans[number]), "ok": True, **record}, text)
+    if len(scans) > 1 or folder:
+        done = f"Registered {len(scans) - out.refused:,} of {counted(len(scans), 'scan')}"
+        out.note(f"{done}; the faces are in {folder}" if folder and out.refused < len(scans) else done)
+
+
+def _scans_in(source: Path, datasets: DatasetFlags, out: Output) -> list[Path]:
+    from facet3d.scans import find_scans, is_manifest
+
+    if is_manifest(source) or (source.is_dir() and (datasets.layout or datasets.pattern)):
+        return [entry.path for entry in datasets.load(source, out).entries]
+    if not source.is_dir():
+        return [source]
+    scans, skipped = find_scans(source)
+    if not scans:
+        raise DatasetError(
+            f"{source} holds no scans ({counted(len(skipped), 'file')} skipped). Check the path."
+        )
+    out.note(f"Found {counted(len(scans), 'scan')} in {source}; {counted(len(skipped), 'file')} skipped")
+    return list(scans)
+
+
+def _describe(face: "Face", with_files: bool) -> tuple[dict[str, Any], dict[str, bytes]]:
+    from facet3d.export import face_files
+
+    record = {name: getattr(face, name) for name in ("nose_tip", "rotation", "units_per_mm", "quality")}
+    return record, face_files(face) if with_files else {}

@@ -1,0 +1,53 @@
+"""facet3d train"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facet3d.cli.options import BatchFlags, DatasetFlags, DatasetPath
+from facet3d.cli.output import Output
+from facet3d.errors import ModelError, UsageError
+
+
+def train(
+    path: DatasetPath,
+    flags: BatchFlags,
+    datasets: DatasetFlags,
+    out: Output,
+    file: Annotated[Path, typer.Option("--out", metavar="FILE", help="The model file to write.")],
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="Such as cloud-ica, depth-dct:k=8 or cloud-ica+depth-dct.")
+    ] = "default",
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the people who are held out.")] = 0,
+) -> None:
+    """Fit and calibrate a method on labelled scans."""
+    from facet3d import matching, training
+
+    chosen = matching.as_method(method)
+    _check_destination(file)
+    dataset = datasets.load(path, out)
+    with flags.open() as options, out.progress("Training") as progress:
+        model = training.train(
+            dataset, chosen, seed=seed, progress=progress, on_refusal=out.refusal, **options
+        )
+    model.save(file)
+    record = {"method": model.name, "features": model.matcher.features, "scans": len(dataset) - out.refused}
+    text = "Trained {method} ({features} features) on {scans:,} scans".format(**record)
+    out.result({"ok": True, "model": str(file), **record, "refused": out.refused}, f"{text}: {file}")
+    if shortfall := model.calibration.shortfall(matching.DEFAULT_FMR):
+        out.note(shortfall)
+
+
+def _check_destination(file: Path) -> None:
+    """Fail before the long work, and replace nothing but another model."""
+    from facet3d.matching import Model
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if file.is_dir() or (file.exists() and file.stat().st_size):
+        try:
+            Model.load(file)
+        except ModelError:
+            raise UsageError(
+                f"{file} exists and is not a model. Choose another name, or remove it."
+            ) from None
