@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import facet3d
-from facet3d.cli import compare, register, simulate, train
+from facet3d.cli import compare, dataset, register, simulate, train
 from facet3d.cli.frame import Commands, add_commands
 
 # In the order that `--help` lists them. A group is its help text and its own table.
@@ -19,6 +19,7 @@ COMMANDS: Commands = {
     "register": register.register,
     "compare": compare.compare,
     "train": train.train,
+    "dataset": dataset.dataset,
     "simulate": simulate.simulate,
 }
 

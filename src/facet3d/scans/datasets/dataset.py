@@ -1,6 +1,6 @@
 """Labelled scans: who is in each file, and from which session."""
 
-import csv
+import io
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facet3d.errors import DatasetError
-from facet3d.scans.tables import as_text
+from facet3d.text import counted, write_csv
 
 
 @dataclass(frozen=True)
@@ -64,33 +64,28 @@ class Dataset:
         counts = Counter(entry.person for entry in self).values()
         fewest, most = min(counts, default=0), max(counts, default=0)
         each = f"{most}" if fewest == most else f"{fewest} to {most}"
-        people = _counted(len(counts), "person", "people")
-        scans = _counted(len(self), "scan", "scans")
-        skipped = _counted(len(self.skipped), "file", "files")
+        people, scans = counted(len(counts), "person", "people"), counted(len(self), "scan")
+        skipped = counted(len(self.skipped), "file")
         return f"{people}, {scans} ({each} each), {skipped} skipped; layout: {self.layout}"
 
     def write_manifest(self, path: str | os.PathLike[str]) -> None:
         """Write a CSV that loads as this dataset. Its paths start from the manifest's own folder."""
         columns = self.column_names
         folder = Path(path).resolve().parent
+        rows = (
+            [_relative(entry.path, folder), entry.person, entry.session]
+            + [entry.columns.get(name, "") for name in columns]
+            for entry in self
+        )
+        table = io.StringIO(newline="")
+        write_csv(table, ["path", "person", "session", *columns], rows)
+        # Excel needs a byte order mark for anything but ASCII; other programs are better off without.
+        text = table.getvalue()
         try:
-            # Spreadsheets need the byte-order mark to show names that are not ASCII.
-            with Path(path).open("w", encoding="utf-8", newline="") as file:
-                rows = [["path", "person", "session", *columns]] + [
-                    [_relative(entry.path, folder), entry.person, entry.session]
-                    + [entry.columns.get(name, "") for name in columns]
-                    for entry in self
-                ]
-                if not all(cell.isascii() for row in rows for cell in row):
-                    file.write("\ufeff")
-                csv.writer(file).writerows(map(as_text, row) for row in rows)
+            Path(path).write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
         except (OSError, UnicodeEncodeError) as error:
             cause = getattr(error, "strerror", "a file's name is not valid text")
             raise DatasetError(f"Cannot write {path}: {cause}.") from error
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
 
 
 def _relative(path: Path, folder: Path) -> str:

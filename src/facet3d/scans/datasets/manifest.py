@@ -22,7 +22,7 @@ def is_manifest(path: str | os.PathLike[str]) -> bool:
         return False
     try:
         with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            return has_columns(file.read(1 << 14), _REQUIRED)
+            return has_columns(file.read(1 << 14).splitlines(), _REQUIRED)
     except OSError:
         return False
 

@@ -7,6 +7,7 @@ from facet3d.errors import ScanError
 from facet3d.scans.camera import CameraSource
 
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
+_PADDING = re.compile(rb"[\s\0\x1a]*+")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _LINES_THAT_SET_A_HABIT = 150  # A writer that drops final zeros would have shown it by then.
 
@@ -45,6 +46,11 @@ def bad_line(content: bytes, start: int, expected: str) -> ScanError:
     return ScanError(
         "unreadable", f"line {number}, {shown}, is not {expected}. Correct it, or export the scan again."
     )
+
+
+def is_padding(content: bytes, start: int) -> bool:
+    """Whether nothing of meaning follows `start`."""
+    return _PADDING.fullmatch(content, start) is not None
 
 
 def line_at(content: bytes, start: int) -> tuple[bytes, int]:

@@ -11,6 +11,8 @@ from facet3d.jit import kernel
 from facet3d.scans import limits
 from facet3d.scans.scan import Scan
 
+MOST_PARTS = 100_000  # Scenes can repeat their nodes, which multiplies them with every level.
+
 
 class Part(NamedTuple):
     points: Floats
@@ -39,6 +41,8 @@ def assemble(parts: Iterable[Part]) -> Scan:
     all_triangles: list[Ints] = []
     point_count = triangle_count = 0
     for points, triangles, scene_from_part in parts:
+        if len(all_points) == MOST_PARTS:
+            raise limits.too_large(f"{MOST_PARTS:,} meshes")
         if triangles is not None and len(triangles):
             if triangles.min() < 0 or triangles.max() >= len(points):
                 raise ScanError(

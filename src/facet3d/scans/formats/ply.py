@@ -1,6 +1,5 @@
 """PLY, as text or binary in either byte order."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,12 @@ from numpy.typing import NDArray
 
 from facet3d.arrays import Floats, Ints
 from facet3d.scans.formats import ply_rows
-from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off, malformed
+from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off, is_padding, malformed
 from facet3d.scans.formats.meshes import check_corners, triangulate
 from facet3d.scans.formats.numbers import as_text
 from facet3d.scans.formats.ply_header import Element, read_header
-from facet3d.scans.formats.records import points_of_columns, points_of_records, strided
+from facet3d.scans.formats.records import copy_rows, points_of_columns, points_of_records, strided
 from facet3d.scans.scan import Scan
-
-_PADDING = re.compile(rb"[\s\0\x1a]*+")
 
 
 def read(file: ScanFile) -> Scan:
@@ -29,7 +26,7 @@ def read(file: ScanFile) -> Scan:
             points = values
         elif element.corners() is not None:
             triangles = values
-    if not _PADDING.fullmatch(content, at) and not (is_text and content[at:].lstrip().startswith(b"#")):
+    if not is_padding(content, at) and not (is_text and content[at:].lstrip().startswith(b"#")):
         raise malformed("PLY", "it holds more data than its header announces")
     if is_text and elements:
         check_last_number(content)
@@ -108,9 +105,7 @@ def _only_triangles(content: bytes, at: int, element: Element) -> tuple[Ints, in
     end = at + element.rows * stride
     if end > len(content) or (strided(content, length_dtype, at, element.rows, stride) != 3).any():
         return None
-    # Whole rows of bytes copy several times faster than their unaligned numbers.
-    rows = strided(content, f"V{3 * dtype.itemsize}", at + length_dtype.itemsize, element.rows, stride)
-    return rows.copy().view(dtype), end
+    return copy_rows(content, dtype, at + length_dtype.itemsize, element.rows, stride, width=3), end
 
 
 def _gather(content: bytes, at: int, element: Element, wanted: int | None) -> tuple[Ints, NDArray[Any], int]:

@@ -10,16 +10,22 @@ from facet3d.arrays import Floats
 from facet3d.scans.formats.file import cut_off
 
 
-def strided(
-    content: bytes, dtype: np.dtype[Any] | str, start: int, count: int, stride: int, width: int = 1
-) -> NDArray[Any]:
-    """A (count, width) view of the values at `start` and every `stride` bytes after it."""
-    size = np.dtype(dtype).itemsize
+def strided(content: bytes, dtype: np.dtype[Any], start: int, count: int, stride: int) -> NDArray[Any]:
+    """A view of the values at `start` and every `stride` bytes after it."""
     if count == 0:
-        return np.empty((0, width), dtype)
-    if start + (count - 1) * stride + width * size > len(content):
+        return np.empty(0, dtype)
+    if start + (count - 1) * stride + dtype.itemsize > len(content):
         raise cut_off("it holds less data than it announces")
-    return np.ndarray((count, width), dtype, content, start, (stride, size))
+    return np.ndarray(count, dtype, content, start, (stride,))
+
+
+def copy_rows(
+    content: bytes, dtype: np.dtype[Any], start: int, count: int, stride: int, width: int
+) -> NDArray[Any]:
+    """(count, width) values that lie side by side in each record."""
+    # Rows of plain bytes copy several times faster than their unaligned numbers.
+    rows = strided(content, np.dtype((np.void, width * dtype.itemsize)), start, count, stride)
+    return rows.copy().view(dtype).reshape(count, width)
 
 
 def points_of_records(
@@ -27,11 +33,9 @@ def points_of_records(
 ) -> Floats:
     """Points from the type and first position of each of x, y and z."""
     dtype, start = fields[0]
-    if stride == 3 * dtype.itemsize and list(fields) == [
-        (dtype, start + axis * dtype.itemsize) for axis in range(3)
-    ]:
-        return strided(content, dtype, start, count, stride, width=3)
-    return points_of_columns([strided(content, dtype, start, count, stride)[:, 0] for dtype, start in fields])
+    if list(fields) == [(dtype, start + axis * dtype.itemsize) for axis in range(3)]:
+        return copy_rows(content, dtype, start, count, stride, width=3)
+    return points_of_columns([strided(content, dtype, start, count, stride) for dtype, start in fields])
 
 
 def points_of_columns(columns: Sequence[NDArray[Any]]) -> Floats:

@@ -1,16 +1,20 @@
-"""The kernel that reads a table of points, one to a line."""
+"""Tables of points, one to a line."""
 
 import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.jit import kernel
+from facet3d.scans import limits
+from facet3d.scans.formats.file import bad_line, cut_off
 from facet3d.scans.formats.numbers import (
     COMMA_SIGN,
+    EITHER,
     HASH,
     POINT,
     QUOTE,
     SPACE,
     Text,
+    as_text,
     byte_at,
     is_blank,
     is_line_end,
@@ -19,6 +23,21 @@ from facet3d.scans.formats.numbers import (
     skip_spaces,
     skip_to_line_end,
 )
+
+
+def read_announced_rows(
+    content: bytes, start: int, count: int, columns: tuple[int, int, int], widths: tuple[int, int]
+) -> tuple[Floats, int]:
+    """The `count` points that a header announces, from rows separated by blanks, and their end."""
+    limits.check_points(count)
+    too_few = cut_off(f"it announces {count:,} points and holds fewer")
+    if len("0 0 0\n") * count > len(content) - start + 1:
+        raise too_few
+    points = np.empty((count, 3))
+    found, end = read_rows(as_text(content), start, SPACE, EITHER, columns, widths, points)
+    if found < count:
+        raise too_few if end == len(content) else bad_line(content, end, "a whole point")
+    return points, end
 
 
 @kernel
