@@ -11,13 +11,17 @@ from typing import Annotated
 import typer
 
 import facet3d
-from facet3d.cli import compare, dataset, register, simulate, train
+from facet3d.cli import compare, dataset, enroll, gallery, identify, register, simulate, train
 from facet3d.cli.frame import Commands, add_commands
 
 # In the order that `--help` lists them. A group is its help text and its own table.
 COMMANDS: Commands = {
     "register": register.register,
     "compare": compare.compare,
+    "enroll": enroll.enroll,
+    "identify": identify.identify,
+    "verify": identify.verify,
+    "gallery": ("Look after a gallery and the people in it.", gallery.COMMANDS),
     "train": train.train,
     "dataset": dataset.dataset,
     "simulate": simulate.simulate,

@@ -1,0 +1,78 @@
+"""facet3d enroll"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facet3d.cli.gallery_options import Expires, GalleryPath, Notes, open_gallery, parse_expiry
+from facet3d.cli.options import BatchFlags, DatasetFlags
+from facet3d.cli.output import Output
+from facet3d.errors import ScanError, UsageError
+from facet3d.text import counted
+
+
+def enroll(
+    gallery: GalleryPath,
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="DATASET|SCAN", help="A dataset; or, with --name, scans of one person."),
+    ],
+    dataset: DatasetFlags,
+    flags: BatchFlags,
+    out: Output,
+    name: Annotated[str | None, typer.Option(help="Whose scans these are.")] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A trained model for a new gallery to embed.")
+    ] = None,
+    notes: Notes = None,
+    expires: Expires = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Enrol a face even if it seems to be somebody else's.")
+    ] = False,
+) -> None:
+    """Add people to a gallery, which the first enrolment creates.
+
+    Scans that are there already are skipped, so an interrupted run can just be repeated.
+    """
+    until = parse_expiry(expires)
+    pairs = _one_person(name, sources) if name is not None else _many_people(sources, dataset, out)
+    added = 0
+    with (
+        open_gallery(gallery, model) as people,
+        flags.open() as options,
+        out.progress("Enrolling") as progress,
+    ):
+        results = people.enroll_many(
+            pairs, notes=notes, expires=until, force=force, progress=progress, **options
+        )
+        for (person, path), result in zip(pairs, results, strict=True):
+            if isinstance(result, ScanError):
+                out.refusal(result, name=person)
+                continue
+            added += result.added
+            text = f"{path}: {'enrolled' if result.added else 'already enrolled'} as {result.person.name}"
+            out.result({"path": str(path), "ok": True, **result.to_json()}, text)
+        if out.refused < len(pairs):
+            out.say(
+                f"Added {counted(added, 'scan')}. {gallery} holds {counted(len(people), 'person', 'people')}."
+            )
+
+
+def _one_person(name: str, sources: list[Path]) -> list[tuple[str, Path]]:
+    from facet3d.gallery.fields import check_name
+    from facet3d.scans import find_scans
+
+    check_name(name)
+    paths = [path for source in sources for path in (find_scans(source)[0] if source.is_dir() else [source])]
+    if not paths:
+        raise UsageError(f"There are no scans in {sources[0]}.")
+    return [(name, path) for path in paths]
+
+
+def _many_people(sources: list[Path], dataset: DatasetFlags, out: Output) -> list[tuple[str, Path]]:
+    from facet3d.scans import is_manifest
+
+    if len(sources) > 1 or (sources[0].is_file() and not is_manifest(sources[0])):
+        raise UsageError("Give one dataset, or say whose scans these are with --name.")
+    return [(entry.person, entry.path) for entry in dataset.load(sources[0], out)]

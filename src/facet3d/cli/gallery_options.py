@@ -1,0 +1,41 @@
+"""What the commands that use a gallery share."""
+
+import re
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from facet3d.gallery import Gallery
+
+GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery file, such as people.db.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="An enrolled person's name.")]
+Notes = Annotated[str | None, typer.Option(metavar="TEXT", help="Notes to keep, such as the consent given.")]
+Expires = Annotated[
+    str | None,
+    typer.Option(metavar="WHEN", help="Erase the person then: 2031-05-01, 2031-05-01T18:00, 30d or 12h."),
+]
+
+
+def open_gallery(path: Path, model: Path | None = None) -> "Gallery":
+    from facet3d.gallery import Gallery
+
+    return Gallery(path, model, interface="cli")
+
+
+def parse_expiry(text: str | None) -> datetime | None:
+    """A span from now, or a time with the year first. Day first and month first cannot be told apart."""
+    if text is None:
+        return None
+    typed = text.strip().upper()
+    if span := re.fullmatch(r"(\d{1,5}) ?(D|DAYS?|H|HOURS?)", typed):
+        return datetime.now() + timedelta(hours=int(span[1]) * (24 if span[2].startswith("D") else 1))
+    if day := re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", typed):
+        typed = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}{typed[day.end() :]}"
+    try:
+        return datetime.fromisoformat(typed)
+    except ValueError:
+        advice = "Write year-month-day, such as 2031-05-01, or a span, such as 30d."
+        raise typer.BadParameter(f"{text!r} is not clear. {advice}", param_hint="--expires") from None

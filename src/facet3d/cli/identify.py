@@ -1,0 +1,102 @@
+"""facet3d identify and facet3d verify"""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facet3d.cli.gallery_options import GalleryPath, Name, open_gallery
+from facet3d.cli.options import Fmr, Fpir, ScanFlags, ScanPaths
+from facet3d.cli.output import NO_MATCH, Output
+from facet3d.errors import ScanError
+
+if TYPE_CHECKING:
+    from facet3d.matching import Identification
+    from facet3d.registration import Face
+
+
+def identify(
+    gallery: GalleryPath,
+    scans: ScanPaths,
+    flags: ScanFlags,
+    out: Output,
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="How many candidates to show.")] = 5,
+    burst: Annotated[
+        bool, typer.Option("--burst", help="The scans are frames of one attempt: decide once.")
+    ] = False,
+    fmr: Fmr = None,
+    fpir: Fpir = None,
+) -> None:
+    """Say who each scan shows: a name, "unknown" or "ambiguous"."""
+    from facet3d.batch import register_all
+
+    with open_gallery(gallery) as people:
+        people.count()  # A wrong path is an error even if every scan is refused.
+        search = functools.partial(people.identify, top=top, fmr=fmr, fpir=fpir)
+        notes: set[str] = set()
+        if burst:
+            if frames := _frames(scans, flags, out):
+                _show(search(*frames.values()), _paths(frames), notes, out)
+            return
+        with flags.open() as options, out.progress("Identifying") as progress:
+            for path, result in zip(
+                scans, register_all(scans, search, progress=progress, **options), strict=True
+            ):
+                if isinstance(result, ScanError):
+                    out.refusal(result)
+                else:
+                    _show(result, {"path": str(path)}, notes, out)
+
+
+def verify(
+    gallery: GalleryPath, name: Name, scans: ScanPaths, flags: ScanFlags, out: Output, fmr: Fmr = None
+) -> None:
+    """Check that a scan shows the named person. Exits with 1 if not.
+
+    Several scans are frames of one attempt, and get one decision.
+    """
+    with open_gallery(gallery) as people:
+        person = people.person(name)
+        frames = _frames(scans, flags, out)
+        if not frames:
+            return
+        result = people.verify(person, *frames.values(), fmr=fmr)
+    verdict = f"{'Matches' if result.match else 'Does not match'} {person.name}"
+    text = f"{verdict} (score {result.score:.1f}, threshold {result.threshold:.1f})"
+    out.result({**_paths(frames), "ok": True, **result.to_json()}, text)
+    for note in result.notes:
+        out.note(note)
+    if not result.match:
+        raise typer.Exit(NO_MATCH)
+
+
+def _frames(scans: list[Path], flags: ScanFlags, out: Output) -> dict[str, "Face"]:
+    from facet3d.batch import register_all
+
+    frames = {}
+    with flags.open() as options:
+        for path, result in zip(scans, register_all(scans, **options), strict=True):
+            if isinstance(result, ScanError):
+                out.refusal(result)
+            else:
+                frames[str(path)] = result
+    return frames
+
+
+def _paths(frames: dict[str, "Face"]) -> dict[str, Any]:
+    return {"path": next(iter(frames)), "paths": list(frames)}
+
+
+def _show(result: "Identification", paths: dict[str, Any], said: set[str], out: Output) -> None:
+    # In brackets, so that it cannot be taken for a person who is called that.
+    answer = f"({result.status})" if result.name is None else result.name
+    out.result({**paths, "ok": True, **result.to_json()}, f"{paths['path']}: {answer}")
+    for candidate in result.candidates:
+        mark = ">" if candidate.score >= result.threshold else " "
+        out.say(f"  {candidate.score:5.1f} {mark} {candidate.name}")
+    out.say(f"  {result.threshold:5.1f}   threshold, from {result.calibration} calibration")
+    for note in result.notes:
+        if note not in said:
+            said.add(note)
+            out.note(note)

@@ -1,0 +1,16 @@
+"""Enrolled people in one SQLite file, and the search among them."""
+
+from facet3d.gallery.entries import Change, DeviceKey, Enrolment, Person, StoredScan
+from facet3d.gallery.errors import GalleryBusyError, NameTakenError
+from facet3d.gallery.gallery import Gallery
+
+__all__ = [
+    "Change",
+    "DeviceKey",
+    "Enrolment",
+    "Gallery",
+    "GalleryBusyError",
+    "NameTakenError",
+    "Person",
+    "StoredScan",
+]

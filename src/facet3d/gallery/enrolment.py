@@ -1,0 +1,162 @@
+"""Adding scans: a few that stand or fall together, or any number as a stream."""
+
+import functools
+import os
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from facet3d.batch import BatchOptions, register_all
+from facet3d.errors import ScanError, UsageError
+from facet3d.gallery import conflicts, people, scans
+from facet3d.gallery.entries import Enrolment, Person, Who
+from facet3d.gallery.fields import check_name
+from facet3d.gallery.records import Encoded, Origin, encode
+from facet3d.gallery.store import Store, Transaction
+from facet3d.matching import Model
+from facet3d.registration import FaceSource
+from facet3d.scans import Upload
+
+# A commit waits for the disk several times, so a stream shares one among many scans.
+_GROUP_SIZE = 64
+_GROUP_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What applies to every scan of one call. Notes and expiry replace a person's only if given."""
+
+    notes: str | None = None
+    expires: int | None = None
+    force: bool = False
+
+
+@dataclass
+class Job:
+    who: Who
+    origin: Origin
+    outcome: Encoded | ScanError | None = None  # None: the file is in the gallery already
+
+
+def opened(source: FaceSource) -> FaceSource:
+    """A path is read here, once, so that its digest is of the very bytes that are registered."""
+    return Upload.from_path(source) if isinstance(source, str | os.PathLike) else source
+
+
+def add(transaction: Transaction, model: Model, job: Job, terms: Terms) -> Enrolment:
+    """Store one scan. A ScanError is raised before anything is written."""
+    who, scan = job.who, job.outcome
+    if isinstance(scan, ScanError):
+        raise scan
+    model = transaction.model(encoded_by=model)
+    row = people.find(transaction, who) if isinstance(who, Person) else people.with_name(transaction, who)
+    known = row and scans.with_digest(transaction, row.number, job.origin.digest, scan and scan.digest)
+    if row and known:
+        scan_id = known.id
+    elif scan is None:
+        raise ScanError("conflict", "it was removed from the gallery during this run. Run again to add it.")
+    else:
+        if not terms.force:
+            conflicts.check(transaction, model, row, scan)
+        row, scan_id = _store(transaction, model, row or str(who), scan, job.origin)
+    if terms.notes:
+        people.set_notes(transaction, row, terms.notes)
+    if terms.expires:
+        people.set_expiry(transaction, row, terms.expires)
+    return Enrolment(people.describe(transaction, row), scan_id, added=not known)
+
+
+def _store(
+    transaction: Transaction, model: Model, who: people.Row | str, scan: Encoded, origin: Origin
+) -> tuple[people.Row, str]:
+    if isinstance(who, str):
+        template = model.pool(scan.template[None])
+        row = people.add(transaction, who, template, model.search_vectors(template[None])[0])
+        scan_id = scans.add(transaction, row.number, scan, origin)
+    else:
+        row, scan_id = who, scans.add(transaction, who.number, scan, origin)
+        people.pool_again(transaction, row)
+    transaction.log("add_scan", row.id, scan_id)
+    return row, scan_id
+
+
+def add_together(store: Store, model: Model, jobs: list[Job], terms: Terms) -> list[Enrolment]:
+    enrolments = []
+    with store.writing(create_with=model) as transaction:
+        for job in jobs:
+            try:
+                enrolments.append(add(transaction, model, job, terms))
+            except ScanError as refusal:
+                raise refusal.at(job.origin.path) from None
+    return [Enrolment(enrolments[-1].person, each.scan_id, each.added) for each in enrolments]
+
+
+def add_stream(
+    store: Store, model: Model, pairs: Iterable[tuple[str, FaceSource]], terms: Terms, options: BatchOptions
+) -> Iterator[Enrolment | ScanError]:
+    """One result for each pair, in order, each only once it is on disk."""
+    group: list[Job] = []
+    deadline = time.monotonic() + _GROUP_SECONDS
+    for job in _encoded(store, model, pairs, options):
+        group.append(job)
+        if len(group) >= _GROUP_SIZE or time.monotonic() > deadline:
+            yield from _commit(store, model, group, terms)
+            group, deadline = [], time.monotonic() + _GROUP_SECONDS
+    yield from _commit(store, model, group, terms)
+
+
+def _commit(store: Store, model: Model, jobs: list[Job], terms: Terms) -> list[Enrolment | ScanError]:
+    refusals = [job.outcome for job in jobs if isinstance(job.outcome, ScanError)]
+    if len(refusals) == len(jobs):  # No reason to create a gallery.
+        return list(refusals)
+    results: list[Enrolment | ScanError] = []
+    with store.writing(create_with=model) as transaction:
+        for job in jobs:
+            try:
+                results.append(add(transaction, model, job, terms))
+            except ScanError as refusal:
+                results.append(refusal.at(job.origin.path))
+    return results
+
+
+def _encoded(
+    store: Store, model: Model, pairs: Iterable[tuple[str, FaceSource]], options: BatchOptions
+) -> Iterator[Job]:
+    """Every pair's job, in order. Only files that are new to their person go to the workers."""
+    waiting: deque[tuple[Job, bool]] = deque()
+
+    def new_sources() -> Iterator[FaceSource]:
+        for name, given in pairs:
+            job, source = _planned(store, name, given)
+            waiting.append((job, source is not None))
+            if source is not None:
+                yield source
+
+    for outcome in register_all(new_sources(), functools.partial(encode, model), **options):
+        while not waiting[0][1]:
+            yield waiting.popleft()[0]
+        job = waiting.popleft()[0]
+        job.outcome = outcome
+        yield job
+    yield from (job for job, _ in waiting)
+
+
+def _planned(store: Store, name: str, given: FaceSource) -> tuple[Job, FaceSource | None]:
+    """The job, and what has to be registered for it, if anything."""
+    try:
+        source = opened(given)
+    except ScanError as refusal:
+        return Job(name, Origin(), refusal), None
+    job = Job(name, Origin.of(source))
+    try:
+        check_name(name)
+    except UsageError as error:
+        job.outcome = ScanError("unreadable", str(error), path=job.origin.path)
+        return job, None
+    if job.origin.digest and store.database.exists():
+        with store.reading() as transaction:
+            row = people.with_name(transaction, name)
+            if row and scans.with_digest(transaction, row.number, job.origin.digest):
+                return job, None
+    return job, source

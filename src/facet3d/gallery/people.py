@@ -1,0 +1,247 @@
+"""People's rows. Somebody who has expired is never found, even where they cannot be purged yet."""
+
+import secrets
+from typing import NamedTuple
+
+from facet3d.arrays import Floats
+from facet3d.errors import UnknownPersonError
+from facet3d.gallery import scans
+from facet3d.gallery.entries import Person, Who, moment
+from facet3d.gallery.errors import NameTakenError
+from facet3d.gallery.fields import folded, same_name
+from facet3d.gallery.records import pack_template, unpack_templates
+from facet3d.gallery.store import Transaction
+from facet3d.gallery.vault import HEADER_SIZE, unseal
+
+
+class Row(NamedTuple):
+    number: int
+    id: str
+    enrolled: int
+    expires: int | None
+    name_cell: int
+    notes_cell: int | None
+    slot: int
+
+
+class Shortlist(NamedTuple):
+    ids: list[str]
+    names: list[str]
+    templates: Floats
+
+
+_COLUMNS = ", ".join(f"people.{column}" for column in Row._fields)
+_PRESENT = "(expires IS NULL OR expires > :now)"
+_NAMED = "people JOIN names ON names.cell = name_cell"
+_MATCHES = f"instr(substr(names.content, {HEADER_SIZE + 1}), :search)"
+
+
+def with_id(transaction: Transaction, person_id: str) -> Row:
+    # SQLite takes only valid Unicode, and an id is plain ASCII.
+    rows = _select(transaction, "id = :key", person_id) if person_id.isascii() else []
+    if not rows:
+        raise UnknownPersonError(f"Nobody in {transaction.path.name} has the id {person_id!r}.")
+    return rows[0]
+
+
+def with_name(transaction: Transaction, name: str) -> Row | None:
+    return next((row for row, stored in _namesakes(transaction, name) if same_name(stored, name)), None)
+
+
+def find(transaction: Transaction, who: Who) -> Row:
+    if isinstance(who, Person):
+        return with_id(transaction, who.id)
+    if row := with_name(transaction, who):
+        return row
+    close = [stored for _, stored in _namesakes(transaction, who)]
+    advice = f"Did you mean {close[0]!r}?" if close else "`facet3d gallery list` shows the names."
+    raise UnknownPersonError(f"Nobody in {transaction.path.name} is called {who!r}. {advice}")
+
+
+def name_of(transaction: Transaction, row: Row) -> str:
+    return _name(transaction.names.get(row.name_cell))
+
+
+def describe(transaction: Transaction, row: Row) -> Person:
+    return _describe(transaction, "people.number = :key", key=row.number)[0]
+
+
+def listing(transaction: Transaction, search: str, offset: int, limit: int | None) -> list[Person]:
+    size = transaction.state.people  # also keeps a wild number within SQLite's integers
+    page = (
+        f"ORDER BY number LIMIT {size if limit is None else min(limit, size):d} OFFSET {min(offset, size):d}"
+    )
+    return _describe(transaction, f"{_MATCHES if search else 1} {page}", search=_needle(search))
+
+
+def count(transaction: Transaction, search: str = "") -> int:
+    if not search:
+        return transaction.state.people - count_expired(transaction)
+    query = f"SELECT count(*) FROM {_NAMED} WHERE {_PRESENT} AND {_MATCHES}"
+    return int(transaction.execute(query, {"now": transaction.now, "search": _needle(search)}).fetchone()[0])
+
+
+def count_expired(transaction: Transaction) -> int:
+    query = "SELECT count(*) FROM people WHERE expires <= ?"
+    return int(transaction.execute(query, (transaction.now,)).fetchone()[0])
+
+
+def in_slots(transaction: Transaction, slots: list[int]) -> Shortlist:
+    """Whoever is in those slots, in order of enrolment."""
+    rows = transaction.execute(
+        f"SELECT id, names.content, person_templates.content FROM {_NAMED} "
+        "JOIN person_templates ON person_templates.cell = slot "
+        f"WHERE slot IN (SELECT value FROM json_each(:slots)) AND {_PRESENT} ORDER BY number",
+        {"slots": str(slots), "now": transaction.now},
+    ).fetchall()
+    templates = unpack_templates([unseal(template) for _, _, template in rows])
+    return Shortlist(
+        [person_id for person_id, _, _ in rows],
+        [_name(unseal(label)) for _, label, _ in rows],
+        templates.reshape(-1, transaction.model().matcher.width),
+    )
+
+
+def template_of(transaction: Transaction, row: Row) -> Floats:
+    template: Floats = unpack_templates([transaction.person_templates.get(row.slot)])[0]
+    return template
+
+
+def add(transaction: Transaction, name: str, template: Floats, vector: Floats) -> Row:
+    person_id = secrets.token_hex(8)
+    # The log remembers every id that was ever given out.
+    while transaction.execute("SELECT 1 FROM changes WHERE person = ?", (person_id,)).fetchone():
+        person_id = secrets.token_hex(8)
+    name_cell = transaction.names.put(_label(name))
+    values = (
+        person_id,
+        transaction.now,
+        None,
+        name_cell,
+        None,
+        take_slot(transaction, name, template, vector),
+    )
+    number = transaction.execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
+    transaction.execute("UPDATE state SET people = people + 1")
+    transaction.log("add_person", person_id)
+    return Row(number or 0, *values)
+
+
+def take_slot(transaction: Transaction, name: str, template: Floats, vector: Floats) -> int:
+    slot = transaction.person_templates.put(pack_template(template))
+    transaction.index.set_name(slot, folded(name))
+    transaction.index.set_vector(slot, vector)
+    return slot
+
+
+def pool_again(transaction: Transaction, row: Row) -> None:
+    """Bring a person's template and search vector up to date with their scans."""
+    model = transaction.model()
+    template = model.pool(scans.templates(transaction, row.number))
+    transaction.person_templates.replace(row.slot, pack_template(template))
+    transaction.index.set_vector(row.slot, model.search_vectors(template[None])[0])
+
+
+def rename(transaction: Transaction, row: Row, name: str) -> None:
+    holder = with_name(transaction, name)
+    if holder and holder.id != row.id:
+        raise NameTakenError(f"Somebody else is called {name!r}. Choose another name.")
+    transaction.names.erase(row.name_cell)
+    _update(transaction, row, "name_cell", transaction.names.put(_label(name)))
+    transaction.index.set_name(row.slot, folded(name))
+    transaction.log("rename", row.id)
+
+
+def set_notes(transaction: Transaction, row: Row, notes: str | None) -> None:
+    if notes == (row.notes_cell and transaction.details.get(row.notes_cell).decode()):
+        return
+    if row.notes_cell:
+        transaction.details.erase(row.notes_cell)
+    _update(transaction, row, "notes_cell", transaction.details.put(notes.encode()) if notes else None)
+    transaction.log("set_notes", row.id)
+
+
+def set_expiry(transaction: Transaction, row: Row, expires: int | None) -> None:
+    if expires != row.expires:
+        _update(transaction, row, "expires", expires)
+        transaction.log("set_expiry", row.id)
+
+
+def erase(transaction: Transaction, row: Row, action: str = "remove_person") -> None:
+    for scan in scans.of_person(transaction, row.number):
+        scans.erase(transaction, scan)
+    if row.notes_cell:
+        transaction.details.erase(row.notes_cell)
+    transaction.names.erase(row.name_cell)
+    transaction.person_templates.erase(row.slot)
+    transaction.index.erase(row.slot)
+    transaction.execute("DELETE FROM people WHERE number = ?", (row.number,))
+    transaction.execute("UPDATE state SET people = people - 1")
+    transaction.log(action, row.id)
+
+
+def erase_scan(transaction: Transaction, row: Row, scan_id: str) -> None:
+    scans.erase(transaction, scans.find(transaction, row.number, scan_id))
+    transaction.log("remove_scan", row.id, scan_id)
+    if scans.of_person(transaction, row.number):
+        pool_again(transaction, row)
+    else:
+        erase(transaction, row)
+
+
+def purge(transaction: Transaction) -> None:
+    query = f"SELECT {_COLUMNS} FROM people WHERE expires <= ?"
+    for row in transaction.execute(query, (transaction.now,)).fetchall():
+        erase(transaction, Row(*row), "expire")
+
+
+def everyone(transaction: Transaction) -> list[Row]:
+    return _select(transaction, "1 ORDER BY number")
+
+
+def _select(transaction: Transaction, condition: str, key: object = None) -> list[Row]:
+    query = f"SELECT {_COLUMNS} FROM people WHERE {_PRESENT} AND {condition}"
+    return [Row(*row) for row in transaction.execute(query, {"now": transaction.now, "key": key})]
+
+
+def _describe(transaction: Transaction, condition: str, **values: object) -> list[Person]:
+    rows = transaction.execute(
+        "SELECT id, names.content, (SELECT count(*) FROM scans WHERE person = people.number), "
+        f"notes_cell, enrolled, expires FROM {_NAMED} WHERE {_PRESENT} AND {condition}",
+        {"now": transaction.now, **values},
+    )
+    return [
+        Person(
+            person_id,
+            _name(unseal(label)),
+            scan_count,
+            transaction.details.get(notes_cell).decode() if notes_cell else None,
+            moment(enrolled),
+            moment(expires) if expires else None,
+        )
+        for person_id, label, scan_count, notes_cell, enrolled, expires in rows
+    ]
+
+
+def _namesakes(transaction: Transaction, name: str) -> list[tuple[Row, str]]:
+    """Those whose name differs at most in letter case."""
+    slots = transaction.index.named(folded(name))
+    rows = (row for slot in slots for row in _select(transaction, "slot = :key", slot))
+    return [(row, name_of(transaction, row)) for row in rows]
+
+
+def _update(transaction: Transaction, row: Row, column: str, value: int | None) -> None:
+    transaction.execute(f"UPDATE people SET {column} = ? WHERE number = ?", (value, row.number))
+
+
+def _label(name: str) -> bytes:
+    return f"{name}\0{folded(name)}".encode()
+
+
+def _name(label: bytes) -> str:
+    return label.partition(b"\0")[0].decode()
+
+
+def _needle(search: str) -> bytes:
+    # A zero byte would find the separator in every label; 0xFF is in no UTF-8.
+    return folded(search).encode(errors="surrogatepass").replace(b"\0", b"\xff")

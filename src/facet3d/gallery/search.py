@@ -1,0 +1,70 @@
+"""From a burst of scans to a decision: a shortlist from the index, then the model's exact scores."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TypeVar
+
+from facet3d.arrays import Floats
+from facet3d.errors import ScanError, UsageError
+from facet3d.gallery import people
+from facet3d.gallery.entries import Who
+from facet3d.gallery.store import Store
+from facet3d.matching import Comparison, Identification, Model
+from facet3d.registration import Face, FaceSource, RegistrationOptions, register
+
+SHORTLIST = 256  # people scored exactly; in a gallery no larger than this, that is everybody
+
+Decision = TypeVar("Decision", Comparison, Identification)
+
+
+@dataclasses.dataclass(frozen=True)
+class Burst:
+    """The frames of one attempt. Those that are refused are left out, unless all are."""
+
+    faces: list[Face]
+    refusals: list[ScanError]
+
+    @classmethod
+    def of(cls, sources: Sequence[FaceSource], options: RegistrationOptions) -> "Burst":
+        if not sources:
+            raise UsageError("Give at least one scan.")
+        burst = cls([], [])
+        for source in sources:
+            try:
+                burst.faces.append(register(source, **options))
+            except ScanError as refusal:
+                burst.refusals.append(refusal)
+        if not burst.faces:
+            raise burst.refusals[0]
+        return burst
+
+    def noted_in(self, decision: Decision) -> Decision:
+        left_out = (f"A frame was left out: {refusal}" for refusal in self.refusals)
+        return dataclasses.replace(decision, notes=(*decision.notes, *left_out))
+
+
+def identify(
+    store: Store, model: Model, probe: Floats, top: int, fmr: float | None, fpir: float | None
+) -> Identification:
+    with store.reading() as transaction:
+        transaction.model(encoded_by=model)
+        rows = transaction.index.rows
+        count = max(SHORTLIST, top) + people.count_expired(transaction)
+    # The long step, which must not hold up other threads and processes.
+    slots = rows.nearest(model.search_vectors(probe[None])[0], min(count, len(rows.codes)))
+    with store.reading() as transaction:
+        model = transaction.model(encoded_by=model)
+        ids, names, templates = people.in_slots(transaction, slots)
+        rates, size = transaction.rates(fmr, fpir), people.count(transaction)
+    found = model.identify(probe, names, templates, rates=rates, top=top, gallery_size=size)
+    id_of = dict(zip(names, ids, strict=True))
+    candidates = tuple(dataclasses.replace(each, id=id_of[each.name]) for each in found.candidates)
+    return dataclasses.replace(found, candidates=candidates)
+
+
+def verify(store: Store, model: Model, probe: Floats, who: Who, fmr: float | None) -> Comparison:
+    with store.reading() as transaction:
+        model = transaction.model(encoded_by=model)
+        template = people.template_of(transaction, people.find(transaction, who))
+        rates = transaction.rates(fmr)
+    return model.verify(probe, template, rates)

@@ -1,0 +1,168 @@
+"""Transactions on a gallery, and what is kept in memory between them: the model and the index."""
+
+import dataclasses
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from facet3d.errors import GalleryError
+from facet3d.gallery.database import Database
+from facet3d.gallery.errors import DamageError
+from facet3d.gallery.index import Index, new_stamp
+from facet3d.gallery.vault import Vault
+from facet3d.matching import Calibration, Model, Rates
+
+
+class State(NamedTuple):
+    """The one row of the table `state`."""
+
+    people: int
+    index_stamp: int
+    dimensions: int
+    model_stamp: int
+    fingerprint: str
+    calibration: str | None
+    fmr: float
+    fpir: float
+
+
+class ModelChangedError(GalleryError):
+    """A rebuild came between encoding a scan and using its template."""
+
+
+@dataclass
+class _Memory:
+    index: Index | None = None
+    model: tuple[int, Model] | None = None
+
+
+class Transaction:
+    """One consistent view of the gallery. The index and the model are read only if they are used."""
+
+    def __init__(self, connection: sqlite3.Connection, memory: _Memory, path: Path, interface: str):
+        self.connection = connection
+        self.execute = connection.execute
+        self.path = path
+        self.now = int(time.time())
+        self.names = Vault(connection, "names")
+        self.details = Vault(connection, "details")
+        self.records = Vault(connection, "records")
+        self.scan_templates = Vault(connection, "scan_templates")
+        self.person_templates = Vault(connection, "person_templates")
+        self._memory = memory
+        self._interface = interface
+
+    @property
+    def state(self) -> State:
+        row = self.execute(f"SELECT {', '.join(State._fields)} FROM state").fetchone()
+        if row is None:
+            raise DamageError("its settings are missing")
+        return State(*row)
+
+    @cached_property
+    def index(self) -> Index:
+        state = self.state
+        if self._memory.index is None or self._memory.index.dimensions != state.dimensions:
+            self._memory.index = Index(state.dimensions)
+        self._memory.index.refresh(self.connection, state.index_stamp)
+        return self._memory.index
+
+    def embedded_model(self) -> Model:
+        """The model as it was given, without the gallery's own calibration."""
+        return Model.from_bytes(Vault(self.connection, "models").get(1))
+
+    def model(self, encoded_by: Model | None = None) -> Model:
+        """The model whose templates can be compared with the stored ones."""
+        state = self.state
+        if self._memory.model is None or self._memory.model[0] != state.model_stamp:
+            model = self.embedded_model()
+            if state.calibration:
+                calibration = Calibration.from_json(json.loads(state.calibration))
+                model = dataclasses.replace(model, calibration=calibration)
+            self._memory.model = state.model_stamp, model
+        model = self._memory.model[1]
+        if model.fingerprint != state.fingerprint:
+            raise GalleryError(
+                f"{self.path} was encoded by another version of facet3d. Run `facet3d gallery rebuild` "
+                "on it; nobody needs to be scanned again."
+            )
+        if encoded_by and encoded_by.fingerprint != state.fingerprint:
+            raise ModelChangedError(
+                f"{self.path} holds another model than the one that encoded these scans. Run this again."
+            )
+        return model
+
+    def rates(self, fmr: float | None = None, fpir: float | None = None) -> Rates:
+        """The gallery's error rates, but for those given."""
+        state = self.state
+        return Rates(state.fmr if fmr is None else fmr, state.fpir if fpir is None else fpir)
+
+    def embed(self, model: Model) -> None:
+        """Start afresh with this model. Every template is erased, and the caller makes new ones."""
+        for table in ("models", "scan_templates", "person_templates", "index_chunks"):
+            Vault(self.connection, table).clear()
+        self.execute("DELETE FROM chunk_stamps")
+        Vault(self.connection, "models").put(model.to_bytes())
+        dimensions = model.search_vectors(np.ones((1, model.matcher.width), np.float32)).shape[1]
+        self.execute(
+            "UPDATE state SET index_stamp = ?, dimensions = ?, model_stamp = ?, fingerprint = ?, "
+            "calibration = NULL",
+            (new_stamp(), dimensions, new_stamp(), model.fingerprint),
+        )
+        vars(self).pop("index", None)
+
+    def set_calibration(self, calibration: Calibration, rates: Rates) -> None:
+        self.execute(
+            "UPDATE state SET model_stamp = ?, calibration = ?, fmr = ?, fpir = ?",
+            (new_stamp(), json.dumps(calibration.to_json()), rates.fmr, rates.fpir),
+        )
+
+    def log(self, action: str, person_id: str | None = None, scan_id: str | None = None) -> None:
+        self.execute(
+            "INSERT INTO changes (time, action, person, scan, interface) VALUES (?, ?, ?, ?, ?)",
+            (self.now, action, person_id, scan_id, self._interface),
+        )
+
+    def save_index(self) -> None:
+        if "index" in vars(self):
+            self.index.save(self.connection)
+
+
+class Store:
+    def __init__(self, path: str | os.PathLike[str], interface: str):
+        self.database = Database(path)
+        self._interface = interface
+        self._memory = _Memory()
+
+    @contextmanager
+    def reading(self) -> Iterator[Transaction]:
+        with self.database.reading() as connection:
+            yield Transaction(connection, self._memory, self.database.path, self._interface)
+
+    @contextmanager
+    def writing(self, create_with: Model | None = None, *, wait: bool = True) -> Iterator[Transaction]:
+        """Given a model, this makes the gallery if it is missing, in the same transaction."""
+        with self.database.writing(create=create_with is not None, wait=wait) as connection:
+            transaction = Transaction(connection, self._memory, self.database.path, self._interface)
+            if create_with and not connection.execute("SELECT 1 FROM changes").fetchone():
+                rates = Rates()
+                connection.execute(
+                    "INSERT INTO state VALUES (0, 0, 0, 0, '', NULL, ?, ?)", (rates.fmr, rates.fpir)
+                )
+                transaction.embed(create_with)
+                transaction.log("create")
+            yield transaction
+            transaction.save_index()
+
+    def close(self) -> None:
+        self.database.close()
+        self._memory = _Memory()
