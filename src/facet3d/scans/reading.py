@@ -14,6 +14,10 @@ from facet3d.scans.formats.npy import scan_of_array
 from facet3d.scans.scan import Scan
 from facet3d.scans.upload import Upload, file_content
 
+# glibc hands freed memory back to the system until it has seen a block this large freed. Faulting those
+# pages in again for each scan took four times as long as reading a PLY. The block is never touched.
+np.empty(24 << 20, np.uint8)
+
 
 class _Mesh(Protocol):
     @property
@@ -81,7 +85,7 @@ def _as_array(source: Any) -> Any:
         raise ScanError("unreadable", "the rows have different lengths. Give N x 3 numbers.") from error
     if array.ndim == 0:
         raise UsageError(
-            f"A {type(source).__name__} is not a scan. Give a path, an Upload(name, content), an N x 3 array, "
-            "or a trimesh or Open3D object."
+            f"A {type(source).__name__} is not a scan. Give a path, an Upload(name, content), "
+            "an N x 3 array, or a trimesh or Open3D object."
         )
     return array

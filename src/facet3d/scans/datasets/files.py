@@ -58,7 +58,7 @@ def _walk(folder: Path, skipped: list[Skipped], above: set[Path]) -> Iterator[li
     """Each folder's files. Links are followed, unless they lead back up."""
     try:
         with os.scandir(folder) as listing:
-            items = sorted(listing, key=lambda item: natural(split_suffix(item.name)[0]) + (item.name,))
+            items = sorted(listing, key=lambda item: (natural(split_suffix(item.name)[0]), item.name))
     except OSError as error:
         raise DatasetError(f"Cannot list {folder}: {error.strerror}. Check the path.") from error
     above = above | {folder.resolve()}

@@ -61,6 +61,7 @@ def _nothing_found(dataset: Dataset) -> DatasetError:
         " Skipped: " + ", ".join(f"{count} ({reason})" for reason, count in reasons) + "." if reasons else ""
     )
     return DatasetError(
-        f"No labelled scans were found in {dataset.root} (layout: {dataset.layout}).{seen} Put each person's scans "
-        'in a folder of their own, or give a manifest, or a pattern such as --pattern "{person}_{session}.ply".'
+        f"No labelled scans were found in {dataset.root} (layout: {dataset.layout}).{seen} "
+        "Put each person's scans in a folder of their own, or give a manifest, "
+        'or a pattern such as --pattern "{person}_{session}.ply".'
     )

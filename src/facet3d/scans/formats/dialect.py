@@ -185,5 +185,5 @@ def _refuse_split_decimals(table: str, row: _Row, header: list[str] | None) -> N
     if (header and len(header) * 2 == len(row.numeric)) or re.search(r"(?m)(?:^|,) ?(?:-0,|0\d)", table):
         raise ScanError(
             "unreadable",
-            "commas stand both between the values and within them. Save it with semicolons or decimal points.",
+            "commas stand between the values and within them. Save it with semicolons or decimal points.",
         )

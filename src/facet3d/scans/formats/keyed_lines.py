@@ -1,7 +1,7 @@
 """The kernel for text whose lines begin with a keyword: OBJ and ASCII STL."""
 
 from facet3d.arrays import Floats, Ints
-from facet3d.jit import kernel
+from facet3d.scans.formats.lean import kernel_no_alloc
 from facet3d.scans.formats.numbers import (
     EITHER,
     HASH,
@@ -22,7 +22,7 @@ from facet3d.scans.formats.numbers import (
 _FACE, _SLASH, _BACKSLASH = b"f/\\"
 
 
-@kernel
+@kernel_no_alloc
 def count_words_ending(text: Text, letter: int) -> int:
     """A quick bound on how many lines have a keyword that ends in `letter`."""
     count = 1
@@ -31,7 +31,7 @@ def count_words_ending(text: Text, letter: int) -> int:
     return count
 
 
-@kernel
+@kernel_no_alloc
 def read_keyed_lines(
     text: Text, at: int, keyword: Text, points: Floats, sizes: Ints, corners: Ints
 ) -> tuple[int, int, int, int]:
@@ -75,7 +75,7 @@ def read_keyed_lines(
     return point_count, face_count, corner_count, len(text)
 
 
-@kernel
+@kernel_no_alloc
 def _has_keyword(text: Text, at: int, keyword: Text) -> bool:
     for offset in range(len(keyword)):
         if byte_at(text, at + offset) | LOWER_CASE != keyword[offset]:
@@ -83,12 +83,12 @@ def _has_keyword(text: Text, at: int, keyword: Text) -> bool:
     return is_space(byte_at(text, at + len(keyword)))
 
 
-@kernel
+@kernel_no_alloc
 def _ends_value(byte: int) -> bool:
     return is_space(byte) | (byte == HASH) | (byte == _BACKSLASH)
 
 
-@kernel
+@kernel_no_alloc
 def _next_value(text: Text, at: int) -> int:
     """Past blanks, and past the line's end if a backslash continues it."""
     at = skip_blanks(text, at)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from facet3d.jit import kernel
 from facet3d.scans.formats.file import cut_off
+from facet3d.scans.formats.lean import kernel_no_alloc
 
 _BEST_COMPRESSION = 88  # Three bytes stand for at most 264.
 _LONGEST_LITERAL = 32
@@ -18,7 +18,7 @@ def decompress(packed: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
     raise cut_off("its compressed data cannot be unpacked")
 
 
-@kernel
+@kernel_no_alloc
 def _decompress(packed: NDArray[np.uint8], data: NDArray[np.uint8]) -> bool:
     """Whether `packed` fills `data` exactly."""
     at = filled = 0

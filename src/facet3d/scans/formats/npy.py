@@ -79,7 +79,8 @@ def scan_of_depth(depth: NDArray[Any], camera: CameraSource | None, depth_scale:
 def no_camera() -> ScanError:
     return ScanError(
         "camera",
-        "a depth image needs its camera. Put intrinsics.json beside it or one folder above, or give --camera.",
+        "a depth image needs its camera. Put intrinsics.json beside it or one folder above, "
+        "or give --camera.",
     )
 
 

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from facet3d.arrays import Ints
-from facet3d.jit import kernel
 from facet3d.scans import limits
 from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off, malformed, text_start
+from facet3d.scans.formats.lean import kernel_no_alloc
 from facet3d.scans.formats.meshes import check_corners, triangulate
 from facet3d.scans.formats.numbers import (
     HASH,
@@ -61,7 +61,7 @@ def _triangles(content: bytes, at: int, face_count: int) -> tuple[Ints, int]:
         check_corners(room := needed)
 
 
-@kernel
+@kernel_no_alloc
 def _read_faces(text: Text, at: int, sizes: Ints, corners: Ints) -> tuple[int, int, int]:
     """Returns the number of whole faces, the number of corners (stored or not), and where it stopped."""
     count = 0

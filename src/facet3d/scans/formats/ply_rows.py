@@ -4,7 +4,7 @@ Both count on when their output is full, so that the caller can try again with e
 """
 
 from facet3d.arrays import Bools, Floats, Ints
-from facet3d.jit import kernel
+from facet3d.scans.formats.lean import kernel_no_alloc
 from facet3d.scans.formats.numbers import (
     EITHER,
     Text,
@@ -22,7 +22,7 @@ from facet3d.scans.formats.numbers import (
 UNUSED, CORNERS = -1, 3
 
 
-@kernel
+@kernel_no_alloc
 def read_text(
     text: Text, at: int, rows: int, is_list: Bools, roles: Ints, points: Floats, sizes: Ints, corners: Ints
 ) -> tuple[int, int, int]:
@@ -59,7 +59,7 @@ def read_text(
     return rows, corner_count, at
 
 
-@kernel
+@kernel_no_alloc
 def read_binary(
     data: Text,
     at: int,

@@ -1,4 +1,4 @@
-"""The PNG that depth cameras write (16-bit grey, not interlaced), several times faster than Pillow reads it."""
+"""The PNG that depth cameras write (16-bit grey, not interlaced), read faster than Pillow does."""
 
 import struct
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.jit import kernel
 from facet3d.scans import limits
 from facet3d.scans.formats.file import bad_line, cut_off
+from facet3d.scans.formats.lean import kernel_no_alloc
 from facet3d.scans.formats.numbers import (
     COMMA_SIGN,
     EITHER,
@@ -40,7 +40,7 @@ def read_announced_rows(
     return points, end
 
 
-@kernel
+@kernel_no_alloc
 def read_rows(
     text: Text,
     at: int,
@@ -64,7 +64,7 @@ def read_rows(
         cell = filled = 0
         while not _ends_row(byte_at(text, at)):
             if byte_at(text, at) != separator:
-                if cell == columns[0] or cell == columns[1] or cell == columns[2]:  # noqa: SIM109
+                if cell == columns[0] or cell == columns[1] or cell == columns[2]:
                     value, at = _number_cell(text, at, separator, marks)
                     x = value if cell == columns[0] else x
                     y = value if cell == columns[1] else y
@@ -91,12 +91,12 @@ def read_rows(
     return count, len(text)
 
 
-@kernel
+@kernel_no_alloc
 def _ends_row(byte: int) -> bool:
     return is_line_end(byte) | (byte == HASH)
 
 
-@kernel
+@kernel_no_alloc
 def _number_cell(text: Text, start: int, separator: int, marks: int) -> tuple[float, int]:
     """A cell's number and its end, which is `start` if it holds something else."""
     quoted = byte_at(text, start) == QUOTE
@@ -108,7 +108,7 @@ def _number_cell(text: Text, start: int, separator: int, marks: int) -> tuple[fl
     return value, at
 
 
-@kernel
+@kernel_no_alloc
 def _skip_cell(text: Text, at: int, separator: int) -> int:
     quoted = False
     while not is_line_end(byte_at(text, at)):
