@@ -22,12 +22,12 @@ _COUNTS_PER_MM = 400
 
 
 def face_files(face: Face) -> dict[str, bytes]:
-    """By the ending of their names: a mesh of what was seen, the filled depth image, and a picture."""
+    """By the ending of their names: a picture, the filled depth image, and a mesh of what was seen."""
     nodes = np.stack([grid.X, grid.Y, face.depth], axis=-1)
     height = np.clip(face.depth + _DEPTH_OFFSET_MM, 1 / _COUNTS_PER_MM, 65534 // _COUNTS_PER_MM)
     return {
-        DEPTH: depth_png_bytes(np.where(grid.CROP, height, 0), depth_scale=1000 * _COUNTS_PER_MM),
         SHADED: pictures.png(pictures.shaded(face)),
+        DEPTH: depth_png_bytes(np.where(grid.CROP, height, 0), depth_scale=1000 * _COUNTS_PER_MM),
         MESH: ply_bytes(nodes[face.observed], _triangles(face.observed)),
     }
 
@@ -59,10 +59,10 @@ def mirrored_stems(scans: Sequence[Path], roots: Iterable[Path], out: Path) -> l
 
     inputs = {scan.resolve() for scan in scans}
     for stem in stems.values():
-        mesh = Path(f"{stem}{MESH}")
-        # A mesh with its depth image beside it is from an earlier run.
-        if mesh.exists() and (mesh.resolve() in inputs or not Path(f"{stem}{DEPTH}").exists()):
-            raise UsageError(f"{mesh} would be overwritten. Choose another folder for the faces.")
+        from_earlier_run = Path(f"{stem}{SHADED}").exists()
+        for path in (Path(f"{stem}{MESH}"), Path(f"{stem}{DEPTH}")):
+            if path.exists() and (path.resolve() in inputs or not from_earlier_run):
+                raise UsageError(f"{path} would be overwritten. Choose another folder for the faces.")
     return [stems[scan] for scan in scans]
 
 

@@ -7,13 +7,13 @@ from typing import Unpack
 
 from facet3d.batch import BatchOptions, Progress, register_all
 from facet3d.errors import ScanError
-from facet3d.matching import Method, Model, as_method, train_model
+from facet3d.matching import AnyMethod, Model, as_method, train_model
 from facet3d.scans import Dataset, load_dataset
 
 
 def train(
     dataset: str | os.PathLike[str] | Dataset,
-    method: str | Method = "default",
+    method: str | AnyMethod = "default",
     *,
     seed: int = 0,
     progress: Progress | None = None,
@@ -24,7 +24,7 @@ def train(
 
     Refused scans are left out. Each is passed to `on_refusal`, or else causes a warning.
     """
-    method, entries = as_method(method), load_dataset(dataset).entries
+    chosen, entries = as_method(method), load_dataset(dataset).entries
     results = register_all([entry.path for entry in entries], progress=progress, **options)
     faces, people = [], []
     for entry, result in zip(entries, results, strict=True):
@@ -35,4 +35,4 @@ def train(
             on_refusal(result)
         else:
             warnings.warn(f"Left out of training: {result}", stacklevel=2)
-    return train_model(faces, people, method, seed=seed)
+    return train_model(faces, people, chosen, seed=seed)

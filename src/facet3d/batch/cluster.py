@@ -89,7 +89,9 @@ class Cluster(Executor):
         # As bytes, scans pass the scheduler unopened. A function may hold a whole model, so it is sent once.
         with self._explained():
             if fn not in self._sent:
-                self._sent[fn] = self._client.submit(pickle.loads, cloudpickle.dumps(fn), pure=False)
+                self._sent[fn] = self._client.submit(
+                    _receive, facet3d.__version__, cloudpickle.dumps(fn), pure=False
+                )
             arguments = pickle.dumps((args, kwargs))
             future: Future[Result] = self._executor.submit(
                 _run, facet3d.__version__, self._sent[fn], arguments
@@ -134,19 +136,19 @@ def _check_version(worker: str, theirs: str | None, ours: str) -> None:
         )
 
 
-def _run(version: str, function: Callable[..., Result], arguments: bytes) -> Result:
-    """On the worker, which may have joined since the client connected."""
+def _receive(version: str, pickled: bytes) -> Any:
+    """Unpickle on a worker, which may have joined since the client connected."""
     import distributed
 
-    worker = distributed.get_worker()
+    worker: Any = distributed.get_worker()
     _check_version(worker.address, facet3d.__version__, version)
-    _stop_spilling(worker)
-    args, kwargs = pickle.loads(arguments)
-    return function(*args, **kwargs)
-
-
-def _stop_spilling(worker: Any) -> None:
-    """Short of memory, Dask writes results to disk. Ours are faces, and only a few wait at any time."""
+    # Short of memory, Dask writes results to disk. Ours are faces, and only a few wait at any time.
     worker.memory_manager.memory_spill_fraction = False
     if hasattr(worker.data, "n"):
         worker.data.n = math.inf
+    return pickle.loads(pickled)
+
+
+def _run(version: str, function: Callable[..., Result], arguments: bytes) -> Result:
+    args, kwargs = _receive(version, arguments)
+    return function(*args, **kwargs)

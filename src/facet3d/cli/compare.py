@@ -39,7 +39,7 @@ def compare(
     if out.refused:
         return
 
-    comparison = matching.compare(faces[0], faces[1], model=loaded, fmr=fmr or matching.DEFAULT_FMR)
+    comparison = matching.compare(faces[0], faces[1], model=loaded, fmr=fmr)
     if plot:
         from facet3d import export, pictures
 
