@@ -3,6 +3,8 @@
 Every command module is loaded for `--help`, so each imports the library inside its function.
 """
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -11,11 +13,12 @@ from typing import Annotated
 import typer
 
 import facet3d
-from facet3d.cli import compare, dataset, enroll, gallery, identify, register, simulate, train
+from facet3d.cli import compare, dataset, demo, enroll, evaluate, gallery, identify, register, simulate, train
 from facet3d.cli.frame import Commands, add_commands
 
 # In the order that `--help` lists them. A group is its help text and its own table.
 COMMANDS: Commands = {
+    "demo": demo.demo,
     "register": register.register,
     "compare": compare.compare,
     "enroll": enroll.enroll,
@@ -23,6 +26,7 @@ COMMANDS: Commands = {
     "verify": identify.verify,
     "gallery": ("Look after a gallery and the people in it.", gallery.COMMANDS),
     "train": train.train,
+    "evaluate": evaluate.evaluate,
     "dataset": dataset.dataset,
     "simulate": simulate.simulate,
 }
@@ -62,4 +66,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A name in any script must not crash a Windows pipe with a legacy encoding.
             stream.reconfigure(errors="backslashreplace")
+    # Python's last garbage collection would spend a tenth of a second on numba's objects.
+    atexit.register(gc.freeze)
     build_app()(arguments, prog_name="facet3d")

@@ -1,0 +1,87 @@
+"""Intervals by resampling people, because the scans of one person succeed or fail together."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from facet3d.arrays import Bools, Floats, Ints
+from facet3d.metrics import share
+
+REPLICATES = 1000
+LEVEL = 0.95
+
+# Beyond this many people, random groups of them are resampled: the same spread, at a fixed cost.
+_MOST_GROUPS = 4096
+_STEPS = 384
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A measured rate, its 95% interval, and its value in each resampling of the people."""
+
+    value: float
+    low: float
+    high: float
+    replicates: Floats = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, value: float, replicates: Floats, trials: int | None = None) -> "Estimate":
+        """With `trials`, a rate of 0 or 1 gets the rule of three, since resampling it finds no spread."""
+        known = replicates[~np.isnan(replicates)]
+        if np.isnan(value) or not len(known):
+            return cls(float(value), np.nan, np.nan, replicates)
+        low, high = np.quantile(known, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+        if trials and value == 0:
+            high = max(high, min(3 / trials, 1))
+        if trials and value == 1:
+            low = min(low, max(1 - 3 / trials, 0))
+        return cls(float(value), float(min(low, value)), float(max(high, value)), replicates)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """The difference between two methods of one evaluation, which share their resamplings."""
+        return Estimate.of(self.value - other.value, self.replicates - other.replicates)
+
+
+class Bootstrap:
+    """One set of resamplings, for every method of an evaluation.
+
+    Attributes:
+        group_of: (people,) the unit that each person is resampled in. Even and odd groups are two random halves.
+        draws: (replicates, groups) how often each group was drawn.
+    """
+
+    def __init__(self, people: int, seed: int):
+        random = np.random.default_rng([seed, 1])
+        self.groups = min(people, _MOST_GROUPS)
+        self.group_of = random.permutation(people) % self.groups
+        chances = np.full(self.groups, 1 / self.groups)
+        self.draws = random.multinomial(self.groups, chances, REPLICATES).astype(np.float32)
+
+    def rate(self, events: Bools, people: Ints, trials: int) -> Estimate:
+        """The share of `events` that are true, where `people` says whose each is."""
+        groups = self.group_of[people]
+        counts = [np.bincount(chosen, minlength=self.groups) for chosen in (groups[events], groups)]
+        happened, tried = np.array(counts, np.float32) @ self.draws.T
+        return Estimate.of(float(share(events.sum(), len(events))), share(happened, tried), trials)
+
+    def share_below(self, thresholds: Floats, scores: Floats, people: Ints) -> Floats:
+        """(thresholds, replicates) the share of the scores below each of the ascending thresholds."""
+        cells = np.searchsorted(thresholds, scores, side="right") * self.groups + self.group_of[people]
+        counts = np.bincount(cells, minlength=(len(thresholds) + 1) * self.groups).reshape(-1, self.groups)
+        totals = counts.cumsum(axis=0).astype(np.float32) @ self.draws.T
+        return share(totals[:-1], totals[-1])
+
+    def pair_totals(self, by_group: Ints) -> Floats:
+        """(k, groups) counts of what two people do together, each counted for both -> (k, replicates) totals.
+
+        A pair should weigh the product ab of its people's draws. Its first-order form a + b - 1 has the same
+        mean and follows each person's effect exactly, yet needs no table of pairs.
+        """
+        once = (by_group.sum(axis=1, keepdims=True) / 2).astype(np.float32)
+        return np.asarray(np.maximum(by_group.astype(np.float32) @ self.draws.T - once, 0))
+
+
+def steps_among(genuine: Floats) -> Floats:
+    """A few thresholds at which to resample: both infinities, and genuine scores, closest where few lie below."""
+    places = (np.linspace(0, 1, _STEPS) ** 2 * (len(genuine) - 1)).astype(int)
+    return np.unique(np.r_[-np.inf, np.inf, np.sort(genuine)[places] if len(genuine) else []])

@@ -1,0 +1,96 @@
+"""Where each method learns: in advance on other people, or anew in each split."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from facet3d.batch import BatchOptions, Progress, ordered_map, register_all, with_progress
+from facet3d.errors import ScanError, TooFewScansError
+from facet3d.evaluation.cohort import Cohort
+from facet3d.evaluation.comparisons import Comparisons
+from facet3d.evaluation.contenders import Contender
+from facet3d.evaluation.intake import Intake, Needs, take_in
+from facet3d.evaluation.protocols import Plan, Split
+from facet3d.evaluation.scoring import compare_split
+from facet3d.matching import AnyMethod, FaceSet, Matcher, Model
+from facet3d.scans import Dataset
+
+# Ready to encode faces, or still to be fitted in each split.
+Scorer = Model | Matcher | AnyMethod
+
+
+def untrained(contender: Contender, plan: Plan) -> Scorer:
+    method = contender.method
+    if isinstance(method, Model):
+        return method
+    if not method.learns:
+        return Model.default()
+    if plan.splits[0].train is None:
+        raise TooFewScansError(
+            f"{contender.name} has to learn from several scans of each person, and the protocol {plan.protocol} "
+            "leaves none to learn from. Add --train with other people's scans, give a trained --model, "
+            "or use the method default, which needs no training."
+        )
+    return method
+
+
+def trained(
+    contenders: Sequence[Contender], training: Dataset, progress: Progress | None, options: BatchOptions
+) -> tuple[list[Scorer], list[ScanError]]:
+    """Every method fitted on `training`, and the scans of it that were refused."""
+    results = list(register_all([entry.path for entry in training], progress=progress, **options))
+    people = [
+        entry.person for entry, one in zip(training, results, strict=True) if not isinstance(one, ScanError)
+    ]
+    faces = FaceSet(one for one in results if not isinstance(one, ScanError))
+
+    def fit(contender: Contender) -> Scorer:
+        method = contender.method
+        return method if isinstance(method, Model) else method.fit(faces, people, adapt=True)
+
+    return list(ordered_map(fit, contenders)), [one for one in results if isinstance(one, ScanError)]
+
+
+def register_for(
+    scorers: Sequence[Scorer], cohort: Cohort, plan: Plan, progress: Progress | None, options: BatchOptions
+) -> tuple[list[Scorer], Intake]:
+    """Register the plan's scans, keeping what these scorers need. They come back fit to work on that."""
+    needs = Needs([_matcher(one) for one in scorers if not isinstance(one, AnyMethod)])
+    scorers = [needs.fitted_later(one) if isinstance(one, AnyMethod) else one for one in scorers]
+    intake = take_in(cohort, plan.scans, needs, progress, options)
+    if not intake.usable.any():
+        first = next(iter(intake.refusals.values()))
+        raise TooFewScansError(f"Every scan was refused. The first ({first.code}): {first}")
+    return scorers, intake
+
+
+def compare_all(
+    scorers: Sequence[Scorer], cohort: Cohort, plan: Plan, intake: Intake, progress: Progress | None
+) -> Iterator[tuple[int, list[Comparisons]]]:
+    """For each scorer, its number of features and its comparisons in each split. All cores share the fitting."""
+    ready = iter(intake.templates)
+    known = [None if isinstance(scorer, AnyMethod) else next(ready) for scorer in scorers]
+
+    def work(job: tuple[int, Split]) -> tuple[int, Comparisons]:
+        number, split = job
+        scorer, templates = scorers[number], known[number]
+        if isinstance(scorer, AnyMethod):
+            assert split.train is not None
+            train, usable = split.train[intake.usable[split.train]], np.flatnonzero(intake.usable)
+            scorer = scorer.fit(intake.faces(train), cohort.people[train])
+            templates = np.zeros((len(cohort), scorer.width), np.float32)
+            templates[usable] = scorer.encode(intake.faces(usable))
+        assert templates is not None
+        compared = compare_split(plan, split, scorer, templates, cohort.people, intake.usable)
+        return _matcher(scorer).features, compared
+
+    jobs = list(itertools.product(range(len(scorers)), plan.splits))
+    done = with_progress(ordered_map(work, jobs), len(jobs), progress)
+    for _ in scorers:
+        features, comparisons = zip(*itertools.islice(done, len(plan.splits)), strict=True)
+        yield features[0], list(comparisons)
+
+
+def _matcher(scorer: Model | Matcher) -> Matcher:
+    return scorer.matcher if isinstance(scorer, Model) else scorer

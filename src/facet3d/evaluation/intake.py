@@ -1,0 +1,116 @@
+"""Registering the scans and keeping as little of each face as the methods need."""
+
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from facet3d.arrays import Bools, Floats, Ints
+from facet3d.batch import BatchOptions, Progress, ordered_map, register_all
+from facet3d.errors import ScanError
+from facet3d.evaluation.cohort import Cohort
+from facet3d.matching import AnyMethod, FaceSet, Fusion, Matcher, Method
+from facet3d.registration import Face
+from facet3d.representations import DistanceVolume, depth_image, ordered_cloud
+
+_FACES_AT_ONCE = 16
+_NO_POINTS = np.empty((0, 3), np.float32)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _SlimFace(Face):
+    """A face without its points. Users' own representations might read those, so it carries their results."""
+
+    own: tuple[Floats, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Carried:
+    place: int
+
+    def __call__(self, face: Any) -> Floats:
+        return np.asarray(face.own[self.place])
+
+
+@dataclass
+class Needs:
+    """What to keep of each face: templates for the ready matchers, and slim faces for methods yet to be fitted."""
+
+    matchers: list[Matcher] = field(default_factory=list)
+    faces: bool = False
+    representations: list[Callable[[Face], Floats]] = field(default_factory=list)
+
+    def fitted_later(self, method: AnyMethod) -> AnyMethod:
+        """Note what the method needs, and return it in the form that works on the faces that are kept."""
+        self.faces = True
+        if isinstance(method, Fusion):
+            return Fusion([self.fitted_later(part) for part in method.methods])
+        if not isinstance(method, Method) or _reads_only_depth(method.representation):
+            return method
+        if method.representation not in self.representations:
+            self.representations.append(method.representation)
+        return replace(method, representation=_Carried(self.representations.index(method.representation)))
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """The registered scans, by their place in the cohort.
+
+    Attributes:
+        usable: False for a scan that was refused or takes no part. Its quality is NaN and its templates are zero.
+        templates: (scans, width) for each of the ready matchers.
+    """
+
+    usable: Bools
+    quality: Floats
+    refusals: dict[int, ScanError]
+    templates: list[Floats]
+    _faces: FaceSet
+
+    def faces(self, scans: Ints) -> FaceSet:
+        """The faces of these usable scans."""
+        return self._faces.take(self.usable.cumsum()[scans] - 1)
+
+
+def take_in(
+    cohort: Cohort, scans: Ints, needs: Needs, progress: Progress | None, options: BatchOptions
+) -> Intake:
+    """Register the ascending `scans` of the cohort. Only a few whole faces exist at any time."""
+    quality = np.full(len(cohort), np.nan)
+    templates: list[Floats] = [
+        np.zeros((len(cohort), matcher.width), np.float32) for matcher in needs.matchers
+    ]
+    refusals: dict[int, ScanError] = {}
+
+    def accepted() -> Iterator[tuple[int, Face]]:
+        results = register_all([cohort.sources[scan] for scan in scans], progress=progress, **options)
+        for scan, result in zip(scans.tolist(), results, strict=True):
+            if isinstance(result, ScanError):
+                refusals[scan] = result if result.path else result.at(cohort.keys[scan])
+            else:
+                yield scan, result
+
+    def keep(batch: Sequence[tuple[int, Face]]) -> list[Face]:
+        places, faces = [*map(operator.itemgetter(0), batch)], FaceSet(face for _, face in batch)
+        quality[places] = [face.quality for face in faces]
+        for matcher, known in zip(needs.matchers, templates, strict=True):
+            known[places] = matcher.encode(faces)
+        return [_slim(face, needs) for face in faces] if needs.faces else []
+
+    stream = accepted()
+    batches = iter(lambda: list(itertools.islice(stream, _FACES_AT_ONCE)), [])
+    faces = FaceSet(itertools.chain.from_iterable(ordered_map(keep, batches)))
+    return Intake(~np.isnan(quality), quality, refusals, templates, faces)
+
+
+def _slim(face: Face, needs: Needs) -> Face:
+    kept = {part.name: getattr(face, part.name) for part in fields(Face)} | {"points": _NO_POINTS}
+    # A copy, since a view would keep the points alive.
+    return _SlimFace(**kept, own=tuple(np.array(represent(face)) for represent in needs.representations))
+
+
+def _reads_only_depth(representation: object) -> bool:
+    return representation in (depth_image, ordered_cloud) or type(representation) is DistanceVolume

@@ -1,0 +1,182 @@
+"""Protocols: which scans are enrolled, which are probes, and which a method may learn from."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from facet3d.arrays import Ints
+from facet3d.errors import DatasetError, TooFewScansError, UsageError
+from facet3d.evaluation.cohort import Cohort, ordinals
+from facet3d.text import counted
+
+_ROLES = {
+    "gallery": "gallery",
+    "probe": "probe",
+    "train": "train",
+    "target": "gallery",
+    "query": "probe",
+    "": "",
+}
+
+
+class Split(NamedTuple):
+    """Places in the cohort. `train` is None where the protocol leaves nothing to learn from."""
+
+    gallery: Ints
+    probes: Ints
+    train: Ints | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """The settings of the protocols that have any. The first two are the paper's."""
+
+    train_sessions: int = 4
+    splits: int = 5
+    strangers: float = 0.5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.train_sessions < 1 or self.splits < 1:
+            raise UsageError("There must be at least 1 training session and 1 split.")
+        if not 0 < self.strangers < 1:
+            raise UsageError(f"The share of strangers lies between 0 and 1, unlike {self.strangers}.")
+        if self.seed < 0:
+            raise UsageError(f"The seed must not be negative, like {self.seed}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A protocol applied to a cohort. With `pairs`, (n, 2) places of probe and reference, only those are compared."""
+
+    protocol: str
+    splits: list[Split]
+    people_left_out: int = 0
+    notes: list[str] = field(default_factory=list)
+    pairs: Ints | None = None
+
+    @property
+    def scans(self) -> Ints:
+        """Every scan that takes part."""
+        return np.unique(
+            np.concatenate([part for split in self.splits for part in split if part is not None])
+        )
+
+
+def make_plan(protocol: str | None, cohort: Cohort, design: Design, pairs: Ints | None = None) -> Plan:
+    """Apply the protocol, or else the one that suits the cohort."""
+    if protocol is not None and protocol not in PROTOCOLS:
+        raise UsageError(f"There is no protocol {protocol!r}. Choose from: {', '.join(PROTOCOLS)}.")
+    if len(cohort.names) < 2:
+        raise TooFewScansError("An evaluation needs at least 2 people. Add scans of others.")
+    if pairs is not None:
+        if protocol not in (None, "all-pairs"):
+            raise UsageError(f"A list of pairs goes with the protocol all-pairs, not {protocol}.")
+        return Plan("all-pairs", [Split(np.unique(pairs[:, 1]), np.unique(pairs[:, 0]))], pairs=pairs)
+    if protocol is None:
+        enough = np.median(np.bincount(cohort.people)) > design.train_sessions
+        protocol = "lists" if "role" in cohort.columns else "sessions" if enough else "one-scan"
+    plan = PROTOCOLS[protocol](cohort, design)
+    first = plan.splits[0]
+    if (
+        np.bincount(cohort.people).max() < 2
+        or not np.isin(cohort.people[first.probes], cohort.people[first.gallery]).any()
+    ):
+        raise TooFewScansError("No enrolled person has a probe. Add a second scan of at least some people.")
+    return plan
+
+
+def _sessions(cohort: Cohort, design: Design) -> Plan:
+    """The paper's: enrol and train on some sessions of everyone, probe with the rest, and repeat."""
+    wanted, notes = design.train_sessions, []
+    sessions = list(cohort.sessions)
+    if len(_with_more_than(wanted, cohort, sessions)) < 2:
+        sessions = [str(number) for number in ordinals(cohort.people.tolist())]
+        notes.append(f"There are not {wanted + 1} sessions, so each scan counts as one, as in the paper.")
+    kept = _with_more_than(wanted, cohort, sessions)
+    if len(kept) < 2:
+        raise TooFewScansError(
+            f"The sessions protocol needs {wanted + 1} scans of each of at least 2 people, and "
+            f"{len(kept)} have that many. Add scans, lower --train-sessions, or use --protocol one-scan."
+        )
+    scans = np.flatnonzero(np.isin(cohort.people, list(kept)))
+    common = [label for label in next(iter(kept.values())) if all(label in own for own in kept.values())]
+    if len(common) >= wanted:
+        place = {label: number for number, label in enumerate(common)}
+        numbers, choices = [place.get(sessions[scan], -1) for scan in scans], len(common)
+    else:
+        # Labels such as dates differ from person to person, so each person's are taken in order.
+        numbers = [kept[cohort.people[scan]][sessions[scan]] for scan in scans]
+        choices = min(map(len, kept.values()))
+
+    splits = []
+    for chosen in itertools.islice(itertools.combinations(range(choices), wanted), design.splits):
+        enrolled = np.isin(numbers, chosen)
+        splits.append(Split(scans[enrolled], scans[~enrolled], scans[enrolled]))
+    if left_out := len(cohort.names) - len(kept):
+        notes.append(f"{counted(left_out, 'person', 'people')} with under {wanted + 1} sessions left out.")
+    return Plan("sessions", splits, left_out, notes)
+
+
+def _with_more_than(wanted: int, cohort: Cohort, sessions: list[str]) -> dict[int, dict[str, int]]:
+    """The people who have enough sessions, each with their sessions numbered in order."""
+    own: dict[int, dict[str, int]] = {}
+    for person, session in zip(cohort.people.tolist(), sessions, strict=True):
+        numbered = own.setdefault(person, {})
+        numbered.setdefault(session, len(numbered))
+    return {person: numbered for person, numbered in own.items() if len(numbered) > wanted}
+
+
+def _one_scan(cohort: Cohort, design: Design) -> Plan:
+    first = ordinals(cohort.people.tolist()) == 0
+    return Plan("one-scan", [Split(np.flatnonzero(first), np.flatnonzero(~first))])
+
+
+def _open_set(cohort: Cohort, design: Design) -> Plan:
+    """As one-scan, but some people, drawn at random, are never enrolled. All their scans are probes."""
+    count = len(cohort.names)
+    strangers = min(max(round(design.strangers * count), 1), count - 1)
+    stranger = np.random.default_rng(design.seed).permutation(count) < strangers
+    enrolled = (ordinals(cohort.people.tolist()) == 0) & ~stranger[cohort.people]
+    return Plan("open-set", [Split(np.flatnonzero(enrolled), np.flatnonzero(~enrolled))])
+
+
+def _all_pairs(cohort: Cohort, design: Design) -> Plan:
+    everyone = np.argsort(cohort.people, kind="stable")
+    return Plan("all-pairs", [Split(everyone, everyone)])
+
+
+def _lists(cohort: Cohort, design: Design) -> Plan:
+    """The manifest's `role` column says what each scan is. Without training scans, methods learn from the gallery."""
+    if "role" not in cohort.columns:
+        raise DatasetError("The protocol lists needs a manifest with a column role: gallery, probe or train.")
+    cells = [cell.lower() for cell in cohort.columns["role"]]
+    for key, cell in zip(cohort.keys, cells, strict=True):
+        if cell not in _ROLES:
+            raise DatasetError(
+                f"{key} has the role {cell!r}. Write gallery, probe or train, or leave it empty."
+            )
+    roles = np.array([_ROLES[cell] for cell in cells])
+    gallery, probes, train = (np.flatnonzero(roles == role) for role in ("gallery", "probe", "train"))
+    notes = [f"{counted(unused, 'scan')} with no role left out."] if (unused := cells.count("")) else []
+    if len(train):
+        tested = cohort.people[np.r_[gallery, probes]]
+        notes.append(overlap_note(len(np.intersect1d(cohort.people[train], tested))))
+    return Plan("lists", [Split(gallery, probes, train if len(train) else gallery)], notes=notes)
+
+
+def overlap_note(shared: int) -> str:
+    warning = " Figures for people seen in training are optimistic." if shared else ""
+    return f"The training and test scans share {counted(shared, 'person', 'people')}, going by name.{warning}"
+
+
+PROTOCOLS: dict[str, Callable[[Cohort, Design], Plan]] = {
+    "sessions": _sessions,
+    "one-scan": _one_scan,
+    "open-set": _open_set,
+    "all-pairs": _all_pairs,
+    "lists": _lists,
+}

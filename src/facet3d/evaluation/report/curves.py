@@ -1,0 +1,177 @@
+"""Figures of the error rates."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from facet3d.arrays import Floats
+from facet3d.evaluation.report.drawing import BLUE, GREY, ORANGE, Drawn, new_figure
+from facet3d.evaluation.result import Result
+from facet3d.evaluation.tables import percent
+from facet3d.metrics import Errors
+
+_MOST_CURVES = 16
+_MOST_RANKS = 20
+_BINS = 50
+_TICKS = np.array([1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
+_probit = np.vectorize(NormalDist().inv_cdf, otypes=[float])
+
+
+def curves(results: Sequence[Result]) -> Iterator[Drawn]:
+    shown = results[:: math.ceil(len(results) / _MOST_CURVES)]
+    ranked = [result for result in results if not math.isnan(result.rank1)]
+    compared = [result for result in shown if result.genuine and result.impostor]
+    if any(result.size for result in ranked):
+        yield _sweep([result for result in ranked if result.size])
+    elif len(ranked) > 1:
+        yield _rank1(ranked)
+    if ranked:
+        yield _cmc([result for result in shown if result in ranked])
+    if compared:
+        caption = "Errors of single comparisons as the threshold moves. Lower is better. Each dot is an EER."
+        figure = _trade_off(compared, [result.errors for result in compared], "FMR", "FNMR")
+        yield Drawn("det", "Detection error trade-off (DET)", caption, figure)
+    if searched := [result for result in shown if result.fnir and result in ranked]:
+        caption = (
+            "Enrolled people who are not returned, against strangers who return someone. Lower is better."
+        )
+        figure = _trade_off(searched, [result.search_errors for result in searched], "FPIR", "FNIR")
+        yield Drawn("open-set", "Searches with strangers", caption, figure)
+    if compared:
+        yield _histograms(compared)
+
+
+def _rank1(results: Sequence[Result]) -> Drawn:
+    figure = new_figure(1.1 + 0.27 * len(results))
+    axes, rows = figure.subplots(), np.arange(len(results))
+    value, low, high = _percentages(results, "rank1")
+    axes.errorbar(value, rows, xerr=[value - low, high - value], fmt="o", color=BLUE, label="These data")
+    paper = [100 * (result.paper_rank1 or np.nan) for result in results]
+    if not np.isnan(paper).all():
+        axes.plot(paper, rows, "D", color=ORANGE, markerfacecolor="none", label="The paper, on 3D-RMA")
+        figure.legend(loc="outside upper center", ncols=2)
+    axes.set_yticks(rows, [result.method for result in results])
+    axes.set(xlabel="Rank-1 (%)", ylim=(len(results) - 0.5, -0.5))
+    axes.grid()
+    return Drawn(
+        "rank-1",
+        "Rank-1 by method",
+        "Probes whose best match is the right person, with 95% intervals.",
+        figure,
+    )
+
+
+def _sweep(results: Sequence[Result]) -> Drawn:
+    figure = new_figure(3.4)
+    series: dict[str, list[tuple[float, Result]]] = {}
+    for result in results:
+        assert result.size
+        series.setdefault(result.size.method, []).append((result.size.value, result))
+        parameter = result.size.parameter
+    for axes, (name, label) in zip(
+        figure.subplots(1, 2), {"rank1": "Rank-1", "eer": "EER"}.items(), strict=True
+    ):
+        for number, points in enumerate(series.values()):
+            sizes, ordered = zip(*sorted(points, key=lambda point: point[0]), strict=True)
+            value, low, high = _percentages(ordered, name)
+            axes.plot(sizes, value, marker="o", markersize=3, **_line(number))
+            axes.fill_between(sizes, low, high, color=_line(number)["color"], alpha=0.15, linewidth=0)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set(xlabel=parameter, ylabel=f"{label} (%)")
+        axes.grid()
+    _legend(figure, axes, list(series))
+    caption = "Bands are 95% intervals. A size picked from this curve should be confirmed on other people."
+    return Drawn("sweep", f"Accuracy against {parameter}", caption, figure)
+
+
+def _cmc(results: Sequence[Result]) -> Drawn:
+    figure = new_figure(3.8)
+    axes = figure.subplots()
+    ranks = np.arange(1, min(_MOST_RANKS, max(result.people for result in results)) + 1)
+    for number, result in enumerate(results):
+        axes.plot(ranks, 100 * result.cmc(len(ranks)), marker="o", markersize=3, **_line(number))
+    axes.set(xlabel="Rank", ylabel="Found within that rank (%)", xticks=ranks)
+    bottom = min(axes.get_ylim()[0], 99)
+    axes.set_ylim(
+        max(bottom, min(99, 100 * min(result.rank1 for result in results) - 1)), 100 + (100 - bottom) / 40
+    )
+    axes.grid()
+    _legend(figure, axes, [result.method for result in results])
+    caption = "How far down the list of candidates the right person is. A refused probe is never found."
+    return Drawn("cmc", "Cumulative match characteristic (CMC)", caption, figure)
+
+
+def _trade_off(results: Sequence[Result], curves: Sequence[Errors], false_alarm: str, miss: str) -> Figure:
+    """Normal deviate axes, from about the smallest rate that the data can show."""
+    figure = new_figure(4.6)
+    axes = figure.subplots()
+    least_x = min(1 / max(errors.impostor for errors in curves), 0.01)
+    least_y = min(0.5 / max(errors.genuine for errors in curves), 0.01)
+    most_y = float(np.clip(1.2 * max(errors.fnmr_at(least_x) for errors in curves), 0.25, 0.97))
+    for number, errors in enumerate(curves):
+        x, y = errors.fmr.clip(least_x / 2, 0.999), errors.fnmr.clip(least_y, 0.999)
+        corners = np.diff(x, prepend=2) + np.diff(-y, prepend=2) != 0
+        axes.plot(_probit(x[corners]), _probit(y[corners]), clip_on=True, **_line(number))
+        if miss == "FNMR" and 0 < errors.eer < 1:
+            axes.scatter(*_probit([errors.eer] * 2), s=16, color=_line(number)["color"], zorder=3)
+    axes.set_xticks(_probit(_TICKS), [percent(tick) for tick in _TICKS])
+    # No errors at all cannot be placed on this scale, so they lie on a line of their own at the bottom.
+    above = _TICKS[_TICKS > 1.9 * least_y]
+    axes.set_yticks(_probit([least_y, *above]), ["none", *map(percent, above)])
+    axes.set(
+        xlabel=false_alarm, xlim=_probit([least_x, 0.6]), ylabel=miss, ylim=_probit([0.8 * least_y, most_y])
+    )
+    axes.grid()
+    _legend(figure, axes, [result.method for result in results])
+    return figure
+
+
+def _histograms(results: Sequence[Result]) -> Drawn:
+    columns = min(len(results), 3)
+    rows = math.ceil(len(results) / columns)
+    figure = new_figure(0.5 + (2.6 if rows == 1 else 1.7) * rows)
+    for number, result in enumerate(results, 1):
+        axes, errors = figure.add_subplot(rows, columns, number), result.errors
+        thresholds = errors.thresholds[1:-1]
+        below = {"Different people": 1 - errors.fmr[1:-1], "Same person": errors.fnmr[1:-1]}
+        low, high = (np.interp(tail, sum(below.values()) / 2, thresholds) for tail in (0.001, 0.999))
+        edges = np.linspace(low, high, _BINS + 1) + np.linspace(-1e-6, 1e-6, _BINS + 1)
+        for (label, shares), colour in zip(below.items(), (ORANGE, BLUE), strict=True):
+            # The outer bins take in what lies beyond them.
+            reached = np.r_[0, shares[np.searchsorted(thresholds, edges[1:-1]).clip(max=len(shares) - 1)], 1]
+            axes.stairs(100 * np.diff(reached), edges, fill=True, alpha=0.6, color=colour, label=label)
+        if result.decisions:
+            axes.axvline(
+                result.decisions.threshold, color=GREY, linestyle="--", label="The model's threshold"
+            )
+        axes.set(title=result.method, ylabel="Share (%)" if (number - 1) % columns == 0 else None)
+        axes.set_xlabel("Score" if number > len(results) - columns else "")
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=3)
+    caption = "Higher scores are more alike. The less the two overlap, the fewer errors any threshold makes."
+    return Drawn("scores", "Scores", caption, figure)
+
+
+def _percentages(results: Sequence[Result], name: str) -> Floats:
+    """(3, n) values, lower ends and upper ends."""
+    estimates = [result.estimates[name] for result in results]
+    return np.asarray(100 * np.array([(one.value, one.low, one.high) for one in estimates]).T)
+
+
+def _line(number: int) -> dict[str, Any]:
+    return {"color": matplotlib.colormaps["tab10"](number % 10), "linestyle": "--" if number >= 10 else "-"}
+
+
+def _legend(figure: Figure, axes: Axes, labels: list[str]) -> None:
+    figure.legend(axes.lines, labels, loc="outside right upper")

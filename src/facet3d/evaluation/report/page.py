@@ -1,0 +1,156 @@
+"""Putting the report together."""
+
+import base64
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import matplotlib.style
+import numpy as np
+
+from facet3d.arrays import Ints
+from facet3d.batch import register_all
+from facet3d.evaluation import tables
+from facet3d.evaluation.bootstrap import REPLICATES
+from facet3d.evaluation.cohort import ordinals
+from facet3d.evaluation.evaluation import Evaluation
+from facet3d.evaluation.report import files, misses
+from facet3d.evaluation.report.anatomy import anatomy, average
+from facet3d.evaluation.report.curves import curves
+from facet3d.evaluation.report.drawing import STYLE, Drawn
+from facet3d.registration import Face
+from facet3d.text import counted, printable
+
+_SAMPLE_SCANS = 100
+_MOST_COMPONENTS = 20
+# An average of fewer people, or a basis with fewer behind it, would begin to show somebody.
+_LEAST_PEOPLE, _PEOPLE_PER_COMPONENT = 5, 4
+
+_FIGURE_NAMES = (
+    *("rank-1", "sweep", "cmc", "det", "open-set", "scores"),
+    *("cloud", "depth", "voxels", "features", "cloud-bases", "depth-bases", "miss-[0-9]"),
+)
+
+
+class Saved(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    png_base64: str
+
+
+def write_report(evaluation: Evaluation, folder: Path, *, faces: bool) -> Path:
+    figures = folder / "figures"
+    figures.mkdir(parents=True, exist_ok=True)
+    # An earlier report here may have shown faces that this one must not.
+    for name in _FIGURE_NAMES:
+        for stale in figures.glob(f"{name}.p[nd][gf]"):
+            stale.unlink()
+
+    best = max(evaluation, key=lambda result: np.nan_to_num(result.rank1))
+    worst = misses.worst(best)
+    with matplotlib.style.context(["default", STYLE]):
+        curve_figures = _save(curves(evaluation.results), figures)
+        subject, drawn = _anatomy(evaluation, faces)
+        anatomy_figures = _save(drawn, figures)
+        miss_figures = _save(_overlays(evaluation, worst) if faces else [], figures)
+
+    settings = evaluation.settings | {"bootstrap_replicates": REPLICATES}
+    record = json.dumps({"settings": settings, "versions": files.versions()}, indent=2, default=str)
+    (folder / "settings.json").write_text(record + "\n", encoding="ascii")
+    (folder / "table.tex").write_text(files.latex(tables.main_table(evaluation)), encoding="utf-8")
+    files.write_table(folder / "table.csv", evaluation.results)
+    evaluation.write_probes(folder / "probes.csv")
+
+    cohort = evaluation.cohort
+    keys = {id(error): cohort.keys[scan] for scan, error in evaluation.refused_scans.items()}
+    page = _template().render(
+        summary=tables.summary(evaluation),
+        notes=tables.notes(evaluation),
+        tables=list(tables.tables(evaluation, everything=True)),
+        curves=curve_figures,
+        subject=subject,
+        anatomy=anatomy_figures,
+        best=best,
+        misses=worst,
+        miss_figures=miss_figures,
+        cohort=cohort,
+        refusals=[(keys.get(id(error), error.path), error) for error in evaluation.refusals],
+        faces=faces,
+        settings={
+            name: value
+            for name, value in settings.items()
+            if value not in (None, [], {}) and value is not False
+        },
+        versions=files.versions(),
+    )
+    (folder / "index.html").write_text(page, encoding="utf-8")
+    return folder / "index.html"
+
+
+def _anatomy(evaluation: Evaluation, faces: bool) -> tuple[str, Iterable[Drawn]]:
+    """A sentence on whose face the paper's figures show, and the figures."""
+    cohort = evaluation.cohort
+    if evaluation.quality is None:
+        return "", []
+    usable = np.flatnonzero(~np.isnan(evaluation.quality))
+    # Everyone's first scan, then everyone's second, so that nobody outweighs the others.
+    turn = ordinals(cohort.people[usable].tolist())
+    rounds = int((np.bincount(turn) >= np.bincount(turn)[0] / 2).sum())
+    sample = _faces(
+        evaluation, usable[np.argsort(turn, kind="stable")][: min(_SAMPLE_SCANS, (turn < rounds).sum())]
+    )
+    people = len(set(cohort.people[list(sample)].tolist()))
+    if not sample or (people < _LEAST_PEOPLE and not faces):
+        return "With so few people, even their average would show someone. Add --faces for these figures.", []
+    shown = list(sample.values())
+    components = min(_MOST_COMPONENTS, (len(shown) if faces else people) // _PEOPLE_PER_COMPONENT)
+    source = f"{counted(len(shown), 'scan')} of {counted(people, 'person', 'people')}"
+    subject = f"the scan {cohort.keys[next(iter(sample))]}" if faces else f"the average of {source}"
+    bases = f" Basis faces are the first of {components} fitted on {source}." if components else ""
+    return f"These figures show {subject}.{bases}", anatomy(
+        shown[0] if faces else average(shown), shown, components
+    )
+
+
+def _overlays(evaluation: Evaluation, worst: list[misses.Miss]) -> Iterable[Drawn]:
+    caption = (
+        "Red is where the probe stands in front, and grey was not seen in both. Blue skin is a filled hole."
+    )
+    for number, miss in enumerate(worst, 1):
+        found = _faces(evaluation, np.array(miss[:3]))
+        if len(found) == 3:
+            yield Drawn(
+                f"miss-{number}", evaluation.cohort.keys[miss.probe], caption, misses.overlay(*found.values())
+            )
+
+
+def _faces(evaluation: Evaluation, scans: Ints) -> dict[int, Face]:
+    """Registering a few scans again is cheaper than having kept every face. A file that has gone is skipped."""
+    sources = evaluation.cohort.sources
+    results = register_all([sources[scan] for scan in scans] if sources else [], **evaluation.options)
+    return {scan: face for scan, face in zip(scans.tolist(), results, strict=False) if isinstance(face, Face)}
+
+
+def _save(figures: Iterable[Drawn], folder: Path) -> list[Saved]:
+    saved = []
+    for name, title, caption, figure in figures:
+        picture = folder / f"{name}.png"
+        figure.savefig(picture, pil_kwargs={"compress_level": 3})
+        figure.set_layout_engine("none")
+        figure.savefig(picture.with_suffix(".pdf"), metadata={"CreationDate": None})
+        saved.append(Saved(name, title, caption, base64.b64encode(picture.read_bytes()).decode()))
+    return saved
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if hasattr(value, "__html__") else printable(str(value)),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))

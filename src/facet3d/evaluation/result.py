@@ -1,0 +1,177 @@
+"""What was measured for one method."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from facet3d.arrays import Bools, Floats
+from facet3d.evaluation.bootstrap import Estimate
+from facet3d.evaluation.comparisons import Comparisons
+from facet3d.evaluation.tally import Searches
+from facet3d.metrics import Errors, cmc, frr
+
+HEADLINE_FMR = 0.001
+RANKS = (1, 5, 10)
+
+
+class Decisions(NamedTuple):
+    """What a calibrated model does at its own thresholds, which were set before it met these scans.
+
+    `rates` holds fmr and fnmr and, for searches, `named`, `misnamed` (as another enrolled person) and fpir.
+    The array `named` says which searches gave the right name.
+    """
+
+    promised_fmr: float
+    promised_fpir: float
+    threshold: float
+    search_threshold: float | None
+    rates: Mapping[str, Estimate]
+    named: Bools | None
+
+
+class HeldOut(NamedTuple):
+    """The rates in each half of the people at a threshold that was chosen on the other half."""
+
+    fmr: float
+    fnmr: float
+
+
+class Group(NamedTuple):
+    """The probes that share one value of a column.
+
+    The counts are of enrolled people's probes. `rates` holds rank1, fnmr and, for a model, named and fpir.
+    """
+
+    probes: int
+    refused: int
+    rates: Mapping[str, Estimate]
+
+
+class Size(NamedTuple):
+    """A method's place in a sweep."""
+
+    method: str
+    parameter: str
+    value: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """One method under one protocol. Rates are fractions, and NaN where nothing could be measured.
+
+    Attributes:
+        people: how many were to be enrolled.
+        refused: scans of the protocol that gave no usable face, probes or not.
+        genuine, impostor: completed comparisons. Under all-pairs, each pair counts once.
+        estimates: rank1, eer, fta and fte, with intervals.
+        fnmr, fnir: points of the error curves by FMR and by FPIR, with intervals. Only strangers give an FPIR.
+        too_few: the rates, such as "fmr 0.0001", that these data are too few to measure.
+        errors, search_errors: the whole curves, of comparisons and of searches.
+        by: column -> value -> Group.
+    """
+
+    method: str
+    protocol: str
+    people: int
+    refused: int
+    genuine: int
+    impostor: int
+    estimates: Mapping[str, Estimate]
+    fnmr: Mapping[float, Estimate]
+    fnir: Mapping[float, Estimate]
+    too_few: Sequence[str]
+    held_out: Mapping[float, HeldOut]
+    errors: Errors
+    search_errors: Errors
+    searches: Searches
+    splits: Sequence[Comparisons]
+    decisions: Decisions | None = None
+    by: Mapping[str, Mapping[str, Group]] = field(default_factory=dict)
+    features: int | None = None
+    paper_rank1: float | None = None
+    size: Size | None = None
+
+    def __repr__(self) -> str:
+        return f"Result({self.method}, {self.protocol}: rank-1 {self.rank1:.2%}, EER {self.eer:.2%})"
+
+    @property
+    def probes(self) -> int:
+        """Searches attempted, over all splits."""
+        return len(self.searches.scan)
+
+    @property
+    def rank1(self) -> float:
+        return self.estimates["rank1"].value
+
+    @property
+    def eer(self) -> float:
+        return self.estimates["eer"].value
+
+    @property
+    def fnmr_at_fmr(self) -> dict[float, float]:
+        return {fmr: estimate.value for fmr, estimate in self.fnmr.items()}
+
+    @property
+    def frr_at_fmr(self) -> dict[float, float]:
+        """The same with the refused probes of enrolled people counted as rejections."""
+        mated = ~self.searches.stranger
+        fta = float(self.searches.refused[mated].sum() / max(mated.sum(), 1))
+        return {fmr: frr(fnmr, fta) for fmr, fnmr in self.fnmr_at_fmr.items()}
+
+    def cmc(self, max_rank: int) -> Floats:
+        """The share of enrolled people's probes that find them within rank 1, 2, ... `max_rank`."""
+        return cmc(self.searches.rank[self.searches.searching], max_rank)
+
+    def supports(self, kind: str, rate: float) -> bool:
+        """Whether the data are enough to measure an "fmr" or "fpir" this low."""
+        return f"{kind} {rate_key(rate)}" not in self.too_few
+
+    def to_json(self) -> dict[str, Any]:
+        curves = {"fnmr_at_fmr": self.fnmr, "fnir_at_fpir": self.fnir}
+        keyed = {name: {rate_key(rate): one for rate, one in curve.items()} for name, curve in curves.items()}
+        record = {"method": self.method, "protocol": self.protocol, "features": self.features}
+        return record | {
+            **with_intervals({**self.estimates, **keyed}),
+            "frr_at_fmr": {rate_key(fmr): value for fmr, value in self.frr_at_fmr.items()},
+            "rank_k": {str(rank): float(self.cmc(rank)[-1]) for rank in RANKS},
+            "probes": self.probes,
+            "refused": self.refused,
+            "people": self.people,
+            "splits": len(self.splits),
+            "genuine": self.genuine,
+            "impostor": self.impostor,
+            "too_few": list(self.too_few),
+            "held_out": {rate_key(fmr): rates._asdict() for fmr, rates in self.held_out.items()},
+            "decisions": self.decisions and _decisions_json(self.decisions),
+            "by": {
+                column: {
+                    value: {"probes": group.probes, "refused": group.refused, **with_intervals(group.rates)}
+                    for value, group in groups.items()
+                }
+                for column, groups in self.by.items()
+            },
+            "paper_rank1": self.paper_rank1,
+            "size": self.size and {self.size.parameter: self.size.value},
+        }
+
+
+def rate_key(rate: float) -> str:
+    return np.format_float_positional(rate, precision=12, trim="-")
+
+
+def with_intervals(estimates: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested estimates as their values, and under "intervals" the same nesting with [low, high]."""
+
+    def each(item: Any, interval: bool) -> Any:
+        if isinstance(item, Estimate):
+            return [item.low, item.high] if interval else item.value
+        return {key: each(inner, interval) for key, inner in item.items()}
+
+    return {**each(estimates, False), "intervals": each(estimates, True)}
+
+
+def _decisions_json(decisions: Decisions) -> dict[str, Any]:
+    settings = "promised_fmr", "promised_fpir", "threshold", "search_threshold"
+    return {name: getattr(decisions, name) for name in settings} | with_intervals(decisions.rates)
