@@ -13,7 +13,20 @@ from typing import Annotated
 import typer
 
 import facet3d
-from facet3d.cli import compare, dataset, demo, enroll, evaluate, gallery, identify, register, simulate, train
+from facet3d.cli import (
+    compare,
+    dataset,
+    demo,
+    enroll,
+    evaluate,
+    gallery,
+    identify,
+    keys,
+    register,
+    serve,
+    simulate,
+    train,
+)
 from facet3d.cli.frame import Commands, add_commands
 
 # In the order that `--help` lists them. A group is its help text and its own table.
@@ -25,6 +38,8 @@ COMMANDS: Commands = {
     "identify": identify.identify,
     "verify": identify.verify,
     "gallery": ("Look after a gallery and the people in it.", gallery.COMMANDS),
+    "serve": serve.serve,
+    "keys": ("Make and revoke keys for devices that use the service.", keys.COMMANDS),
     "train": train.train,
     "evaluate": evaluate.evaluate,
     "dataset": dataset.dataset,

@@ -1,0 +1,135 @@
+"""facet3d serve"""
+
+import logging
+import os
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facet3d.cli.gallery_options import GalleryPath
+from facet3d.cli.options import Fmr, Fpir
+from facet3d.cli.output import Output
+from facet3d.errors import GalleryError
+from facet3d.text import counted
+
+if TYPE_CHECKING:
+    from facet3d.service import Address, Settings
+
+KEY_VARIABLE = "FACET3D_API_KEY"
+
+
+def serve(
+    gallery: GalleryPath,
+    out: Output,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    create: Annotated[bool, typer.Option("--create", help="Make the gallery if it is missing.")] = False,
+    tls_cert: Annotated[Path | None, typer.Option(metavar="PEM", help="Serve HTTPS with this chain.")] = None,
+    tls_key: Annotated[
+        Path | None, typer.Option(metavar="PEM", help="The certificate's private key.")
+    ] = None,
+    allow_http: Annotated[
+        bool, typer.Option("--allow-http", help="Serve other machines without encryption.")
+    ] = False,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A name to answer to, as behind a proxy.")
+    ] = None,
+    max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest request.")] = 64,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", "-j", min=1, help="Scans to work on at once. [default: every core]"),
+    ] = None,
+    min_quality: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Refuse faces below this quality.")
+    ] = None,
+    fmr: Fmr = None,
+    fpir: Fpir = None,
+) -> None:
+    """Put a gallery behind an HTTP interface and a web page.
+
+    The administrator's key comes from FACET3D_API_KEY, or is made anew and shown on the terminal.
+    """
+    from facet3d.service import Address
+    from facet3d.service.settings import MEGABYTE
+
+    if not (create or gallery.exists()):
+        raise GalleryError(f"There is no gallery at {gallery}. Check the path, or start one with --create.")
+    settings = _settings(
+        max_upload=max_upload * MEGABYTE,
+        jobs=jobs,
+        min_quality=min_quality,
+        fmr=fmr,
+        fpir=fpir,
+        host_names=allow_host,
+    )
+    _run(gallery, settings, Address(host, port, tls_cert, tls_key, allow_http), out, create=create)
+
+
+def serve_demo(gallery: Path, samples: Mapping[str, Path], out: Output) -> None:
+    """Serve on a free port, and open the page signed in, with a button for each sample."""
+    from facet3d.service import Address
+
+    _run(gallery, _settings(samples=samples), Address(port=0), out, open_page=True)
+
+
+def _settings(**chosen: Any) -> "Settings":
+    from facet3d.service import Settings
+
+    chosen["key"] = _key_from_environment()
+    return Settings(**{name: value for name, value in chosen.items() if value is not None})
+
+
+def _key_from_environment() -> str | None:
+    return os.environ.get(KEY_VARIABLE, "").strip() or None
+
+
+def _run(
+    path: Path,
+    settings: "Settings",
+    address: "Address",
+    out: Output,
+    *,
+    create: bool = False,
+    open_page: bool = False,
+) -> None:
+    from facet3d.cli.compiling import announce_compilation
+    from facet3d.gallery import Gallery
+    from facet3d.service import Server
+
+    announce_compilation()
+    with Gallery(path, create=create, interface="http") as gallery:
+        server = Server(gallery, settings, address)
+        people = counted(len(gallery), "person", "people")
+        out.result({"ok": True, "url": server.url}, f"Serving {people} at {server.url} (Ctrl+C stops it)")
+        if _key_from_environment() is None and sys.stderr.isatty():
+            out.note(f"Key, until this stops: {settings.key}")
+        elif _key_from_environment() is None and not open_page:
+            out.note(
+                f"Only devices' keys work: set {KEY_VARIABLE}, or start on a terminal to be shown a key."
+            )
+        if sys.stderr.isatty():
+            out.note(f"Sign in, once, within 10 minutes: {server.sign_in_link()}")
+        if open_page:
+            # Some browsers return only when they are closed, and they need the server meanwhile.
+            threading.Thread(target=_open_page, args=(server.sign_in_link(), out), daemon=True).start()
+        _log_requests()
+        server.run()
+
+
+def _open_page(link: str, out: Output) -> None:
+    import webbrowser
+
+    if not webbrowser.open(link) and not sys.stderr.isatty():
+        out.note(f"No browser opened. This link signs in to the demo, once, within 10 minutes: {link}")
+
+
+def _log_requests() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logger = logging.getLogger("facet3d.service")
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)

@@ -1,0 +1,80 @@
+"""The application: its layers, its routes and its OpenAPI document."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from typing import Any
+
+from fastapi import FastAPI, Request
+from starlette.middleware import Middleware
+
+import facet3d
+from facet3d.gallery import Gallery
+from facet3d.parallel import single_threaded_blas
+from facet3d.service import replies
+from facet3d.service.browsers import SameSiteOnly
+from facet3d.service.errors import EXPECTED, Reply, reply_to
+from facet3d.service.exchange import Exchange
+from facet3d.service.gate import Gate, is_public
+from facet3d.service.routes import decisions, page, people
+from facet3d.service.settings import Settings
+from facet3d.service.state import Service
+
+_FAILURES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": replies.Failure, "description": "The request, its key or a scan was refused."},
+    503: {"model": replies.Failure, "description": "Busy. Try again after `Retry-After` seconds."},
+}
+
+
+def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
+    """An ASGI application over an open gallery, which the caller closes."""
+    service = Service(gallery, settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with single_threaded_blas(), closing(service):
+            yield
+
+    app = _Application(
+        title="facet3d",
+        summary="Recognise people from 3D face scans.",
+        version=facet3d.__version__,
+        lifespan=lifespan,
+        middleware=[  # Outermost first.
+            Middleware(Exchange),
+            Middleware(SameSiteOnly, settings.host_names),
+            Middleware(Gate, service),
+        ],
+        exception_handlers=dict.fromkeys(EXPECTED, _explain),
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        # The framework's own pages load from a CDN, and its telemetry can export requests.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.service = service
+    app.include_router(decisions.router, responses=_FAILURES)
+    app.include_router(people.router, responses=_FAILURES)
+    app.include_router(page.router)
+    app.get("/health", response_model=replies.Done, tags=["Service"])(health)
+    return app
+
+
+async def health() -> Reply:
+    """Answers at once, without a key, however busy the service is."""
+    return Reply({"ok": True})
+
+
+async def _explain(_: Request, error: Exception) -> Reply:
+    return reply_to(error)
+
+
+class _Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Adds the key, which the gate checks out of the framework's sight."""
+        document = super().openapi()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for operation in operations.values():
+                operation["security"] = [] if is_public(path) else [{"key": []}]
+        return document

@@ -1,0 +1,53 @@
+"""Limits on a connection that uvicorn does not set: it waits for a request's headers without end."""
+
+import asyncio
+from typing import ClassVar
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+_LONGEST_HEADERS = 64 * 1024
+
+
+class Connection(HttpToolsProtocol):
+    """Dropped if it dawdles between requests or over a refused body, or if its headers never end."""
+
+    patience: ClassVar[float]
+
+    _deadline: asyncio.TimerHandle
+    _header_bytes = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._deadline = self.loop.call_later(self.patience, self._drop_if_idle)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._header_bytes += len(data)
+        super().data_received(data)
+        if self._header_bytes > _LONGEST_HEADERS:
+            self.transport.abort()
+
+    def on_headers_complete(self) -> None:
+        self._header_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._wait_afresh()
+
+    def _wait_afresh(self) -> None:
+        self._deadline.cancel()
+        self._deadline = self.loop.call_later(self.patience, self._drop_if_idle)
+
+    def _drop_if_idle(self) -> None:
+        if self.cycle is None or self.cycle.response_complete or self.flow.write_paused:
+            self.transport.abort()
+        elif not self.transport.is_closing():
+            self._wait_afresh()

@@ -1,0 +1,70 @@
+"""Errors as replies, with the codes and keys of the command line."""
+
+import json
+import logging
+import math
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+
+from facet3d.errors import Facet3DError, ScanError
+
+logger = logging.getLogger("facet3d.service")
+
+_STATUS_OF_CODE = {"usage": 400, "unknown_person": 404, "conflict": 409, "name_taken": 409, "too_large": 413}
+_ROUTING_CODES = {404: "not_found", 405: "method_not_allowed"}
+
+
+class Reply(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        # As ASCII, which can carry any text that a caller sent, valid Unicode or not.
+        return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
+
+
+class RequestError(HTTPException):
+    """A request is turned away for a reason that only a service has."""
+
+    def __init__(self, status: int, code: str, message: str, *, retry_after: float | None = None):
+        headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+        if retry_after is not None:
+            headers["Retry-After"] = str(math.ceil(retry_after))
+        super().__init__(status, message, headers)
+        self.code = code
+
+
+EXPECTED = (Facet3DError, HTTPException, RequestValidationError, ValidationError)
+
+
+def busy() -> RequestError:
+    return RequestError(503, "busy", "The service is busy. Try again in a moment.", retry_after=1)
+
+
+def reply_to(error: Exception) -> Reply:
+    """What the caller is told. The server's paths and faults stay in its log."""
+    match error:
+        case RequestError():
+            return _failure(error.status_code, error.code, error.detail, error.headers)
+        case HTTPException():
+            code = _ROUTING_CODES.get(error.status_code, "usage")
+            return _failure(error.status_code, code, f"{error.detail}. See /docs.", error.headers)
+        case RequestValidationError() | ValidationError():
+            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5])
+            return _failure(400, "usage", " ".join(faults))
+        case ScanError():
+            refusal = {"path": error.path, "ok": False, "error": error.to_json()}
+            return Reply(refusal, _STATUS_OF_CODE.get(error.code, 422))
+        case Facet3DError(code="busy"):
+            return reply_to(busy())
+        case Facet3DError(code=code) if code in _STATUS_OF_CODE:
+            return _failure(_STATUS_OF_CODE[code], code, str(error))
+        case Facet3DError():
+            logger.error("%s", error)
+            return _failure(500, error.code, "The gallery cannot be used. The service's log says why.")
+    return _failure(500, "error", "This is a fault in facet3d. The service's log says where.")
+
+
+def _failure(status: int, code: str, message: str, headers: Any = None) -> Reply:
+    return Reply({"ok": False, "error": {"code": code, "message": message}}, status, headers)

@@ -1,0 +1,62 @@
+"""The outermost layer: every request gets a reply with the safety headers, and one line in the log."""
+
+import re
+import time
+import traceback
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from facet3d.service.browsers import SAFETY_HEADERS
+from facet3d.service.errors import EXPECTED, logger, reply_to
+from facet3d.text import printable
+
+# Callers can put anything in a path, so the log shows only the service's own words, and real ids.
+_WORD = re.compile("|v1|identify|verify|compare|people|search|scans|face|session|samples|docs|openapi.json")
+_CLIENT_LEFT = 499
+
+
+class Exchange:
+    def __init__(self, app: ASGIApp):
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        begun, status = time.perf_counter(), _CLIENT_LEFT
+
+        async def send_safely(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], *SAFETY_HEADERS]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_safely)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if not isinstance(error, EXPECTED):
+                # Without its message, which could quote a name or a scan.
+                frames = "".join(traceback.format_tb(error.__traceback__))
+                logger.error("%s at\n%s", type(error).__name__, frames)
+            await reply_to(error)(scope, receive, send_safely)
+        _log(scope, status, time.perf_counter() - begun)
+
+
+def _log(scope: Scope, status: int, seconds: float) -> None:
+    if status == 200 and scope["path"].startswith(("/health", "/page/")):
+        return
+    path = scope["path"]
+    if status >= 400:
+        path = "/".join(part if _WORD.fullmatch(part) else "*" for part in path.split("/")[:6])
+    caller = scope.get("caller")
+    who = (
+        "-" if caller is None else f"device {printable(caller.device.name)}" if caller.device else caller.role
+    )
+    address = (scope.get("client") or "-")[0]
+    logger.info(
+        "%s %s %s %d %.0f ms %s", address, scope["method"], printable(path), status, 1000 * seconds, who
+    )

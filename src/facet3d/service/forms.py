@@ -1,0 +1,122 @@
+"""What callers send. Each model checks a request, and describes it in the OpenAPI document."""
+
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, WithJsonSchema
+from starlette.requests import Request
+
+from facet3d.errors import UsageError
+from facet3d.gallery.fields import MAX_NAME, MAX_NOTES
+from facet3d.registration import RegistrationOptions
+from facet3d.scans import Upload
+from facet3d.service.multipart import Part, read_parts
+from facet3d.service.settings import Settings
+
+MOST_SCANS = 32
+
+File = Annotated[InstanceOf[Part], WithJsonSchema({"type": "string", "format": "binary"})]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
+Notes = Annotated[str | None, Field(max_length=MAX_NOTES, description="Such as the consent given.")]
+Expires = Annotated[datetime | None, Field(description="When to erase the person, such as 2031-05-01.")]
+Rate = Annotated[float | None, Field(gt=0, lt=1, description="An error rate below the service's own.")]
+Offset = Annotated[int, Field(ge=0, le=10**9, description="How many people to skip.")]
+Limit = Annotated[int, Field(ge=1, le=1000, description="How many people to give.")]
+
+
+class _Strict(BaseModel):
+    """A misspelt field is an error, so that nobody believes it took effect."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Scans(_Strict):
+    scan: list[File] = Field(min_length=1, max_length=MOST_SCANS, description="A scan file. May be repeated.")
+    camera: list[File] = Field([], description="The camera file of depth images: one for all, or one each.")
+    depth_scale: float | None = Field(None, gt=0, description="Depth counts per metre, or metres per count.")
+    scale: float | None = Field(None, gt=0, description="Millimetres per file unit, if not mm, cm or m.")
+    nearest: bool = Field(False, description="Take the nearest of several faces instead of refusing.")
+
+    def uploads(self) -> list[Upload]:
+        cameras: list[bytes | None] = [part.content for part in self.camera] or [None]
+        if len(cameras) not in (1, len(self.scan)):
+            raise UsageError("Send one camera file for all the scans, or one for each.")
+        return [
+            Upload(part.file_name or "scan", part.content, cameras[number % len(cameras)])
+            for number, part in enumerate(self.scan)
+        ]
+
+    def options(self, settings: Settings) -> RegistrationOptions:
+        return {
+            "depth_scale": self.depth_scale,
+            "scale": self.scale,
+            "nearest": self.nearest,
+            "min_quality": settings.min_quality,
+        }
+
+
+class IdentifyForm(Scans):
+    top: int = Field(5, ge=1, le=100, description="How many candidates to give.")
+    fmr: Rate = None
+    fpir: Rate = None
+    pictures: bool = Field(False, description="Add the registered face, and each candidate's difference map.")
+
+
+class VerifyForm(Scans):
+    name: Name | None = Field(None, description="Who the person claims to be. Give this or `id`.")
+    id: Name | None = Field(None, description="Their id, which survives a change of name.")
+    fmr: Rate = None
+
+
+class CompareForm(Scans):
+    scan: list[File] = Field(min_length=2, max_length=2, description="The two scan files.")
+    fmr: Rate = None
+
+
+class MoreScansForm(Scans):
+    notes: Notes = None
+    expires: Expires = None
+    force: bool = Field(False, description="Enrol a face even if it seems to be somebody else's.")
+
+
+class EnrolForm(MoreScansForm):
+    name: Name = Field(description="Whose scans these are.")
+
+
+class Search(_Strict):
+    text: str = Field("", max_length=MAX_NAME, description="Part of a name, in any letter case.")
+    offset: Offset = 0
+    limit: Limit = 100
+
+
+class Changes(_Strict):
+    """What is left out stays. Null clears the notes or the expiry."""
+
+    name: Name | None = Field(None, description="The new name.")
+    notes: Notes = None
+    expires: Expires = None
+
+
+Form = TypeVar("Form", bound=Scans)
+
+
+async def read_form(request: Request, model: type[Form]) -> Form:
+    fields: dict[str, Any] = {}
+    for part in await read_parts(request):
+        if part.name == "scan" and part.file_name is None:
+            raise UsageError("`scan` must be an uploaded file, not a path or URL. With curl: -F scan=@FILE")
+        if not part.content and not part.file_name:
+            continue  # A form sends its empty boxes too.
+        if part.name in ("scan", "camera"):
+            fields.setdefault(part.name, []).append(part)
+        elif part.name in fields:
+            raise UsageError(f"{part.name!r} is given twice.")
+        else:
+            fields[part.name] = part.content
+    return model.model_validate(fields)
+
+
+def described(model: type[Scans]) -> dict[str, Any]:
+    """The OpenAPI entry of a route that calls `read_form`."""
+    content = {"multipart/form-data": {"schema": model.model_json_schema()}}
+    return {"requestBody": {"required": True, "content": content}}

@@ -1,0 +1,102 @@
+"""Every request shows its key and takes a place here, before any of its body is read."""
+
+import asyncio
+import time
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from facet3d.service.access import Caller, RateLimits
+from facet3d.service.capacity import Quota
+from facet3d.service.errors import RequestError
+from facet3d.service.settings import MEGABYTE, Settings
+from facet3d.service.state import Service
+
+# Whatever is not listed here needs the administrator's key, so a new route starts out closed.
+_PUBLIC = {"/", "/docs", "/health", "/openapi.json"}
+_FOR_DEVICES = {("POST", "/v1/identify"), ("POST", "/v1/verify")}
+_SIGN_IN = ("POST", "/v1/session")
+
+_PLACES_PER_JOB, _FEWEST_PLACES = 16, 64
+_UPLOADS_IN_MEMORY, _LEAST_MEMORY = 4, 256 * MEGABYTE
+_LARGEST_JSON = MEGABYTE // 4
+_SLOWEST_UPLOAD = 10_000  # bytes a second
+
+
+def is_public(path: str) -> bool:
+    return path in _PUBLIC or path.startswith("/page/")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, service: Service):
+        self._app = app
+        self._keyring = service.keyring
+        self._settings = settings = service.settings
+        self._rates = RateLimits()
+        self._places = Quota(max(_PLACES_PER_JOB * settings.jobs, _FEWEST_PLACES))
+        self._memory = Quota(max(_UPLOADS_IN_MEMORY * settings.max_upload, _LEAST_MEMORY))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
+        if scope["type"] == "lifespan" or is_public(path):
+            await self._app(scope, receive, send)
+            return
+        headers = Headers(scope=scope)
+        scope["caller"] = caller = await self._keyring.caller(headers.get("authorization", ""))
+        self._permit(caller, (scope["method"], path))
+        body = _Body(receive, headers, self._settings, self._memory, caller)
+        self._places.take(device=caller.device)
+        try:
+            body.reserve(int(headers.get("content-length", 0)))
+            if caller.device:
+                self._rates.count(caller.device, time.monotonic())
+            await self._app(scope, body.receive, send)
+        finally:
+            self._places.give_back(device=caller.device)
+            body.release()
+
+    def _permit(self, caller: Caller, route: tuple[str, str]) -> None:
+        if caller.role == "device" and route not in _FOR_DEVICES:
+            raise RequestError(403, "forbidden", "A device's key can only identify and verify.")
+        if caller.role == "session" and route == _SIGN_IN:
+            raise RequestError(403, "forbidden", "A session cannot renew itself. Sign in with the key.")
+        if caller.role == "ticket":
+            if route != _SIGN_IN:
+                raise RequestError(403, "forbidden", "A ticket can only sign in.")
+            self._keyring.withdraw(caller)
+
+
+class _Body:
+    """Holds one request's body to its limits of size and time, as it arrives."""
+
+    def __init__(self, receive: Receive, headers: Headers, settings: Settings, memory: Quota, caller: Caller):
+        is_upload = headers.get("content-type", "").lower().startswith("multipart/")
+        self._limit = settings.max_upload if is_upload else _LARGEST_JSON
+        self._receive = receive
+        self._patience = settings.patience
+        self._memory = memory
+        self._device = caller.device
+        self._begun = time.monotonic()
+        self._received = self._reserved = 0
+
+    def reserve(self, size: int) -> None:
+        if size > self._limit:
+            message = f"The request is over the limit of {self._limit / MEGABYTE:g} MB. Send less at once."
+            raise RequestError(413, "too_large", message)
+        if size > self._reserved:
+            self._memory.take(size - self._reserved, self._device)
+            self._reserved = size
+
+    def release(self) -> None:
+        self._memory.give_back(self._reserved, self._device)
+
+    async def receive(self) -> Message:
+        behind = time.monotonic() - self._begun - self._received / _SLOWEST_UPLOAD
+        try:
+            async with asyncio.timeout(self._patience - max(behind, 0)):
+                message = await self._receive()
+        except TimeoutError:
+            raise RequestError(408, "timeout", "The request arrived too slowly. Send it again.") from None
+        self._received += len(message.get("body", b""))
+        self.reserve(self._received)
+        return message

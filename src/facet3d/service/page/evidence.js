@@ -1,0 +1,62 @@
+// What an identification rests on: the faces, their difference, and the candidates against the threshold.
+
+import { call } from "./api.js";
+import { byId, element, isolated, latestOnly } from "./dom.js";
+import { Viewer } from "./viewer.js";
+
+const viewer = new Viewer(byId("probe-face"), byId("candidate-face"));
+const nextSignal = latestOnly();
+
+// Rounded down, so that a near miss never reads as the threshold itself.
+const shown = (score) => (Math.floor(10 * score) / 10).toFixed(1);
+
+export function hideEvidence() {
+  nextSignal();
+  byId("evidence").hidden = true;
+}
+
+export function showEvidence({ face, candidates, threshold, notes }) {
+  byId("evidence").hidden = false;
+  byId("evidence").classList.toggle("alone", !candidates.length);
+  viewer.show(byId("probe-face"), face);
+  caption("probe-caption", "This scan", `Quality ${Math.round(100 * face.quality)}%`);
+  byId("notes").replaceChildren(...notes.map((note) => element("small", {}, note)));
+  byId("threshold").textContent =
+    `A match must pass the line, at ${shown(threshold)}. Choose a person to compare their face.`;
+
+  const full = Math.max(1.6 * threshold, ...candidates.map(({ score }) => score));
+  const rows = candidates.map((candidate) => row(candidate, threshold, full));
+  byId("candidates").replaceChildren(...rows.map((button) => element("li", {}, button)));
+  rows[0]?.click();
+}
+
+function row(candidate, threshold, full) {
+  const passes = candidate.score >= threshold;
+  const bar = element("span", { className: "bar", role: "img", ariaLabel: `${passes ? "above" : "below"} the line` });
+  bar.style.setProperty("--score", `${(100 * candidate.score) / full}%`);
+  bar.style.setProperty("--threshold", `${(100 * threshold) / full}%`);
+  const button = element(
+    "button",
+    { className: passes ? "passes" : "", onclick: () => compareWith(candidate, button) },
+    element("span", { className: "name" }, isolated(candidate.name)),
+    element("span", { className: "score" }, shown(candidate.score)),
+    bar,
+  );
+  return button;
+}
+
+async function compareWith({ id, name, difference }, chosen) {
+  for (const button of byId("candidates").querySelectorAll("button")) button.ariaPressed = button === chosen;
+  caption("candidate-caption", name, "As enrolled");
+  Object.assign(byId("difference"), { src: difference ?? "data:,", hidden: !difference });
+  viewer.show(byId("candidate-face"));
+  try {
+    viewer.show(byId("candidate-face"), await call("GET", `people/${id}/face`, { signal: nextSignal() }));
+  } catch (error) {
+    if (error.name !== "AbortError") caption("candidate-caption", name, "Could not be loaded");
+  }
+}
+
+function caption(id, title, text) {
+  byId(id).replaceChildren(element("b", { dir: "auto" }, title), text);
+}

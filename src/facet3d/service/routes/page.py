@@ -1,0 +1,62 @@
+"""The web page's files, and the calls that only the page makes."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from starlette.exceptions import HTTPException
+
+from facet3d.service.errors import Reply
+from facet3d.service.state import caller_of, service_of
+
+router = APIRouter(include_in_schema=False)
+
+# Not from `mimetypes`: the Windows registry often calls a script text/plain, which browsers then refuse.
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {path.name: path for path in (Path(__file__).parents[1] / "page").iterdir() if path.suffix in _TYPES}
+
+
+@router.get("/")
+async def home() -> Response:
+    return await page_file("index.html")
+
+
+@router.get("/docs")
+async def reference() -> Response:
+    return await page_file("reference.html")
+
+
+@router.get("/page/{name}")
+async def page_file(name: str) -> Response:
+    if name not in _FILES:
+        raise HTTPException(404)
+    return Response(_FILES[name].read_bytes(), media_type=_TYPES[_FILES[name].suffix])
+
+
+@router.post("/v1/session")
+async def sign_in(request: Request) -> Reply:
+    return Reply({"ok": True, "session": service_of(request).keyring.issue("session")})
+
+
+@router.delete("/v1/session")
+async def sign_out(request: Request) -> Reply:
+    service_of(request).keyring.withdraw(caller_of(request))
+    return Reply({"ok": True})
+
+
+@router.get("/v1/samples")
+async def list_samples(request: Request) -> Reply:
+    samples = service_of(request).settings.samples
+    return Reply(
+        {"ok": True, "samples": [{"label": label, "file": samples[label].name} for label in samples]}
+    )
+
+
+@router.get("/v1/samples/{number}")
+async def get_sample(request: Request, number: int) -> Response:
+    service = service_of(request)
+    paths = list(service.settings.samples.values())
+    if not 0 <= number < len(paths):
+        raise HTTPException(404)
+    return Response(
+        await service.reading.run(paths[number].read_bytes), media_type="application/octet-stream"
+    )

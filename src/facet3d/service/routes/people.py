@@ -1,0 +1,146 @@
+"""Enrol, list, rename and remove people. URLs hold their ids; names travel in bodies."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query, Request
+
+from facet3d.gallery import Person, fields
+from facet3d.gallery.entries import Who
+from facet3d.service import replies, views
+from facet3d.service.errors import Reply
+from facet3d.service.forms import (
+    Changes,
+    EnrolForm,
+    Limit,
+    MoreScansForm,
+    Offset,
+    Search,
+    described,
+    read_form,
+)
+from facet3d.service.state import Service, service_of
+
+router = APIRouter(prefix="/v1/people", tags=["People"])
+
+Id = Annotated[str, Path(description="The person's id.")]
+
+_ENROLS: dict[str, Any] = {
+    "status_code": 201,
+    "response_model": replies.Enrolled,
+    "responses": {200: {"model": replies.Enrolled, "description": "Every scan was there already."}},
+}
+
+
+@router.post("", openapi_extra=described(EnrolForm), **_ENROLS)
+async def enroll(request: Request) -> Reply:
+    """Enrol scans under a name, new or known. If one is refused, none is added.
+
+    The reply comes once they are on disk, and sending them again adds nothing.
+    """
+    service, form = service_of(request), await read_form(request, EnrolForm)
+    return await service.changing.run(lambda: _enrol(service, form.name, form))
+
+
+@router.get("", response_model=replies.People)
+async def list_people(
+    request: Request, offset: Annotated[Offset, Query()] = 0, limit: Annotated[Limit, Query()] = 100
+) -> Reply:
+    """List people in order of enrolment, a page at a time."""
+    return await search_people(request, Search(text="", offset=offset, limit=limit))
+
+
+@router.post("/search", response_model=replies.People)
+async def search_people(request: Request, search: Search) -> Reply:
+    """List the people whose name contains a text. It is a POST so that names stay out of URLs."""
+    service = service_of(request)
+
+    def page() -> Reply:
+        found = service.gallery.people(search.text, offset=search.offset, limit=search.limit)
+        total, end = service.gallery.count(search.text), search.offset + search.limit
+        people = [person.to_json() for person in found]
+        return Reply({"ok": True, "people": people, "total": total, "next": end if end < total else None})
+
+    return await service.reading.run(page)
+
+
+@router.get("/{id}", response_model=replies.OnePerson)
+async def get_person(request: Request, id: Id) -> Reply:
+    """One person."""
+    return _person(await _find(service_of(request), id))
+
+
+@router.patch("/{id}", response_model=replies.OnePerson)
+async def change_person(request: Request, id: Id, changes: Changes) -> Reply:
+    """Rename a person, or change their notes or expiry. Their id stays."""
+    service = service_of(request)
+
+    def change() -> Person:
+        person = service.gallery.person(id=id)
+        details = changes.model_dump(exclude_unset=True, exclude={"name"})
+        # Checked first, so that a request that is refused changes nothing.
+        fields.check_notes(changes.notes)
+        fields.check_expiry(changes.expires)
+        if changes.name is not None:
+            person = service.gallery.rename(person, changes.name)
+        return service.gallery.annotate(person, **details) if details else person
+
+    return _person(await service.changing.run(change))
+
+
+@router.delete("/{id}", response_model=replies.OnePerson)
+async def remove_person(request: Request, id: Id) -> Reply:
+    """Erase a person and their scans from the gallery's file."""
+    service = service_of(request)
+    return _person(await service.changing.run(lambda: service.gallery.remove(service.gallery.person(id=id))))
+
+
+@router.post("/{id}/scans", openapi_extra=described(MoreScansForm), **_ENROLS)
+async def add_scans(request: Request, id: Id) -> Reply:
+    """Add scans to a person. If one is refused, none is added."""
+    service, form = service_of(request), await read_form(request, MoreScansForm)
+    return await service.changing.run(lambda: _enrol(service, service.gallery.person(id=id), form))
+
+
+@router.get("/{id}/scans", response_model=replies.StoredScans)
+async def list_scans(request: Request, id: Id) -> Reply:
+    """List a person's scans."""
+    service = service_of(request)
+    scans = await service.reading.run(lambda: service.gallery.scans(service.gallery.person(id=id)))
+    return Reply({"ok": True, "scans": [scan.to_json() for scan in scans]})
+
+
+@router.delete("/{id}/scans/{scan_id}", response_model=replies.Done)
+async def remove_scan(request: Request, id: Id, scan_id: str) -> Reply:
+    """Erase one scan. A person's last scan takes them with it."""
+    service = service_of(request)
+    await service.changing.run(lambda: service.gallery.remove_scan(service.gallery.person(id=id), scan_id))
+    return Reply({"ok": True})
+
+
+@router.get("/{id}/face", response_model=replies.Surface)
+async def get_face(request: Request, id: Id, scan_id: str | None = None) -> Reply:
+    """The registered face of one of a person's scans: by default, the best."""
+    service = service_of(request)
+    person = await _find(service, id)
+    return await service.deciding.run(lambda: Reply(views.surface(service.gallery.face(person, scan_id))))
+
+
+def _enrol(service: Service, who: Who, form: MoreScansForm) -> Reply:
+    uploads, options = form.uploads(), form.options(service.settings)
+    done = service.gallery.enroll(
+        who, *uploads, notes=form.notes, expires=form.expires, force=form.force, **options
+    )
+    results = [
+        {"path": upload.name, "ok": True, **enrolment.to_json()}
+        for upload, enrolment in zip(uploads, done, strict=True)
+    ]
+    status = 201 if any(enrolment.added for enrolment in done) else 200
+    return Reply({"ok": True, **done[0].person.to_json(), "results": results}, status)
+
+
+async def _find(service: Service, id: str) -> Person:
+    return await service.reading.run(lambda: service.gallery.person(id=id))
+
+
+def _person(person: Person) -> Reply:
+    return Reply({"ok": True, **person.to_json()})

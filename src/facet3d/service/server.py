@@ -1,0 +1,55 @@
+"""The application on uvicorn."""
+
+import dataclasses
+from contextlib import suppress
+
+import uvicorn
+
+from facet3d.gallery import Gallery
+from facet3d.service.address import Address, is_loopback
+from facet3d.service.app import create_app
+from facet3d.service.connection import Connection
+from facet3d.service.settings import Settings
+from facet3d.service.warm_up import warm_up
+
+_SECONDS_TO_FINISH = 10
+
+
+class Server:
+    """Listens from the moment it is made, and answers once `run` is called."""
+
+    def __init__(self, gallery: Gallery, settings: Settings, address: Address):
+        gallery.warm_up()
+        self._listener = address.listen()
+        host, port = self._listener.getsockname()[:2]
+        self.url = address.url(port)
+        # The names by which a network knows this machine cannot be guessed.
+        if not (settings.host_names or is_loopback(host)):
+            settings = dataclasses.replace(settings, host_names=["*"])
+        warm_up(gallery)
+        self._app = create_app(gallery, settings)
+        config = uvicorn.Config(
+            self._app,
+            http=type("Connection", (Connection,), {"patience": settings.patience}),
+            ws="none",
+            ssl_certfile=address.tls_cert,
+            ssl_keyfile=address.tls_key,
+            log_config=None,
+            access_log=False,  # It would show whatever a caller put in a URL.
+            server_header=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        self._server = uvicorn.Server(config)
+
+    def sign_in_link(self) -> str:
+        """Opens the page signed in, once. A browser does not send the part after # to any server."""
+        return f"{self.url}/#ticket={self._app.state.service.keyring.issue('ticket')}"
+
+    def run(self) -> None:
+        """Serve until `stop`, Ctrl+C or SIGTERM, then finish the requests in hand."""
+        with self._listener, suppress(KeyboardInterrupt):
+            self._server.run([self._listener])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
