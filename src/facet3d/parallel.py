@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -25,6 +26,7 @@ _QUEUED_PER_JOB = 4
 _blas_lock = threading.Lock()
 _blas_limit = contextlib.ExitStack()
 _blas_users = 0
+_modules_at_limit = 0
 
 
 def core_count() -> int:
@@ -38,10 +40,12 @@ def single_threaded_blas() -> Iterator[None]:
 
     The setting is process-wide and uses may overlap in any order, so the last to leave restores it.
     """
-    global _blas_users
+    global _blas_users, _modules_at_limit
     with _blas_lock:
-        if _blas_users == 0:
+        # An import since the limit was set may have loaded another BLAS, as SciPy does.
+        if _blas_users == 0 or _modules_at_limit != len(sys.modules):
             _blas_limit.enter_context(threadpool_limits(1, user_api="blas"))
+            _modules_at_limit = len(sys.modules)
         _blas_users += 1
     try:
         yield

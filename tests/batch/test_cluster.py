@@ -1,5 +1,8 @@
 import os
+import shutil
 import socket
+import subprocess
+import sys
 import time
 
 import distributed
@@ -123,6 +126,24 @@ def test_losing_every_worker_and_then_the_scheduler_ends_the_run(cluster, mixed_
         kill(cluster.scheduler)
         with pytest.raises(ClusterError, match="connection to the scheduler was lost"):
             list(register_all(mixed_scans[:1], executor=executor))
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_tls_works_with_the_documented_settings(cli, mixed_scans, tmp_path):
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=facet3d -keyout key.pem -out cert.pem"
+    subprocess.run(["openssl", *request.split()], cwd=tmp_path, check=True, capture_output=True)
+    files = {"CA_FILE": "cert.pem"}
+    for role in ("SCHEDULER", "WORKER", "CLIENT"):
+        files |= {f"{role}__CERT": "cert.pem", f"{role}__KEY": "key.pem"}
+    settings = {f"DASK_DISTRIBUTED__COMM__TLS__{name}": str(tmp_path / file) for name, file in files.items()}
+
+    with LoopbackCluster(tmp_path, "--protocol", "tls", **settings) as cluster:
+        assert cluster.start(workers=1).address.startswith("tls://")
+        arguments = "register", str(mixed_scans[0]), "--json"
+        without = cli(*arguments, "--scheduler", cluster.address)
+        assert (without.status, "TLS" in without.stderr) == (2, True)
+        command = [sys.executable, "-m", "facet3d", *arguments, "--scheduler", cluster.address]
+        assert subprocess.check_output(command, env=cluster.environment, text=True) == cli(*arguments).stdout
 
 
 def test_an_unreachable_scheduler_is_named():

@@ -81,6 +81,7 @@ class Cluster(Executor):
             if not allow_unencrypted:
                 check_private(worker)
             _check_version(worker, version if isinstance(version, str) else None, facet3d.__version__)
+        client.run(_stop_spilling)
         self.jobs = min(sum(client.nthreads().values()), _MAX_JOBS)
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> "Future[Result]":
@@ -140,13 +141,17 @@ def _receive(version: str, pickled: bytes) -> Any:
     """Unpickle on a worker, which may have joined since the client connected."""
     import distributed
 
-    worker: Any = distributed.get_worker()
+    worker = distributed.get_worker()
     _check_version(worker.address, facet3d.__version__, version)
-    # Short of memory, Dask writes results to disk. Ours are faces, and only a few wait at any time.
-    worker.memory_manager.memory_spill_fraction = False
-    if hasattr(worker.data, "n"):
-        worker.data.n = math.inf
+    _stop_spilling(worker)
     return pickle.loads(pickled)
+
+
+def _stop_spilling(dask_worker: Any) -> None:
+    """Short of memory, Dask writes results to disk. Ours are faces, and only a few wait at any time."""
+    dask_worker.memory_manager.memory_spill_fraction = False
+    if hasattr(dask_worker.data, "n"):
+        dask_worker.data.n = math.inf
 
 
 def _run(version: str, function: Callable[..., Result], arguments: bytes) -> Result:

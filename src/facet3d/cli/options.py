@@ -117,7 +117,7 @@ class ScanFlags:
     @contextlib.contextmanager
     def open(self) -> Iterator["BatchOptions"]:
         """The keywords for `register_all`, valid inside the block."""
-        yield {**self.registration(), "jobs": self.jobs, "cache": self.cache}
+        yield {**self.registration(), "executor": None, "jobs": self.jobs, "cache": self.cache}
 
 
 @dataclass

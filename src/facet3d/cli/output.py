@@ -28,6 +28,7 @@ class Output:
 
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object per line.")] = False
     refused: int = field(default=0, init=False)
+    _noted: set[str] = field(default_factory=set, init=False)
 
     def result(self, record: Mapping[str, Any], text: str | None = None) -> None:
         """One result: `record` for programs, or `text` for people."""
@@ -52,10 +53,11 @@ class Output:
         if not self.json:
             print(printable(text), flush=True)
 
-    @staticmethod
-    def note(text: str) -> None:
-        """A line beside the results, such as what was found."""
-        print(printable(text), file=sys.stderr, flush=True)
+    def note(self, text: str) -> None:
+        """A line beside the results, such as what was found. The same note is shown once."""
+        if text not in self._noted:
+            self._noted.add(text)
+            to_stderr(text)
 
     def table(
         self, header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
@@ -77,6 +79,10 @@ class Output:
     def progress(self, label: str) -> contextlib.AbstractContextManager["Progress"]:
         """A callback that draws a bar on a terminal, and elsewhere logs a line now and then."""
         return (_progress_bar if sys.stderr.isatty() else _progress_log)(printable(label))
+
+
+def to_stderr(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def _plain(value: Any) -> Any:
@@ -118,6 +124,6 @@ def _progress_log(label: str) -> Iterator["Progress"]:
         nonlocal last
         if time.monotonic() - last >= _LOG_INTERVAL_SECONDS:
             last = time.monotonic()
-            Output.note(f"{label}: {done:,}" + (f" of {total:,}" if total else ""))
+            to_stderr(f"{label}: {done:,}" + (f" of {total:,}" if total else ""))
 
     yield report

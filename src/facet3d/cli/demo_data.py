@@ -1,0 +1,62 @@
+"""The demo's folder: a simulated dataset, scans to try, and a gallery."""
+
+import tempfile
+from pathlib import Path
+
+from facet3d.errors import UsageError
+from facet3d.facemodel import simulate, simulate_scan
+from facet3d.gallery import Gallery
+from facet3d.parallel import Progress
+from facet3d.scans import load_dataset
+from facet3d.scans.writing import write_ply
+
+PEOPLE, SESSIONS, SEED = 40, 6, 0
+
+# Numbers past the dataset's are other people.
+_ADA, _STRANGER = PEOPLE, PEOPLE + 1
+_MARK = ".facet3d-demo"
+_BELOW_CHIN_MM = 100
+
+
+class DemoFolder:
+    """A later run uses what an earlier one made, and removes nothing that the user has added."""
+
+    def __init__(self, root: Path):
+        self.dataset, self.samples, self.report = root / "dataset", root / "samples", root / "report"
+        self.gallery = root / "people.db"
+        if not (root / _MARK).exists():
+            for path in filter(Path.exists, (self.dataset, self.samples, self.report, self.gallery)):
+                raise UsageError(f"{path} is in the way. Give the demo another folder with --out.")
+            root.mkdir(parents=True, exist_ok=True)
+            (root / _MARK).touch()
+
+    def write_dataset(self, progress: Progress) -> None:
+        if self.dataset.exists():
+            return
+        # An interrupted run must not leave half a dataset that looks whole.
+        with tempfile.TemporaryDirectory(dir=self.dataset.parent) as drafts:
+            draft = Path(drafts, "dataset")
+            simulate(draft, people=PEOPLE, sessions=SESSIONS, seed=SEED, progress=progress)
+            draft.rename(self.dataset)
+
+    def write_samples(self) -> None:
+        ada, again, stranger = (
+            simulate_scan(person, session, sensor="laser", seed=SEED, expression=expression)
+            for person, session, expression in (
+                (_ADA, 0, "neutral"),
+                (_ADA, 1, "smile"),
+                (_STRANGER, 0, "neutral"),
+            )
+        )
+        shoulders = ada.scan.points[ada.scan.points[:, 1] > ada.nose_tip[1] + _BELOW_CHIN_MM]
+        self.samples.mkdir(exist_ok=True)
+        for name, simulated in {"ada": ada, "ada-again": again, "stranger": stranger}.items():
+            write_ply(self.samples / f"{name}.ply", simulated.scan.points)
+        write_ply(self.samples / "no-face.ply", shoulders)
+
+    def enroll_dataset(self, progress: Progress) -> int:
+        """Enrol each person's first scan. Returns how many people the gallery holds."""
+        firsts = [(name, entries[0].path) for name, entries in load_dataset(self.dataset).by_person().items()]
+        with Gallery(self.gallery, interface="cli") as gallery:
+            list(gallery.enroll_many(firsts, progress=progress))
+            return len(gallery)

@@ -1,0 +1,50 @@
+import shlex
+
+import pytest
+
+import facet3d
+from facet3d.cli import demo, demo_data
+
+
+@pytest.fixture(autouse=True)
+def small_demo(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(demo_data, "PEOPLE", 18)
+    monkeypatch.setattr(demo.shutil, "which", lambda name: name)
+
+
+def test_the_tour_does_what_it_says_and_its_next_commands_work(cli, tmp_path):
+    done = cli("demo", "--out", "my demo")
+    assert done.status == 0, done.stderr
+    for shown in (
+        "ada-again.ply: ada\n",
+        "stranger.ply: (unknown)\n",
+        "Refused (no_face)",
+        "3D-RMA",
+        "voxel-dft",
+    ):
+        assert shown in done.stdout
+    assert (tmp_path / "my demo/report/index.html").stat().st_size > 10_000
+
+    suggested = [shlex.split(line) for line in done.stdout.split("or try:\n")[1].splitlines()]
+    statuses = {words[1]: cli(*words[1:]).status for words in suggested if "--serve" not in words}
+    assert statuses == {"compare": 0, "register": 0, "evaluate": 0, "gallery": 0}
+
+
+def test_serving_again_keeps_the_people_that_the_user_added(cli, monkeypatch, face_of):
+    served = []
+    monkeypatch.setattr(demo, "serve_demo", lambda gallery, samples, out: served.append((gallery, samples)))
+    assert cli("demo", "--serve").status == 0
+    path, samples = served[0]
+    with facet3d.Gallery(path) as gallery:
+        gallery.enroll("me", face_of(0))
+        before = [(person.name, person.scans) for person in gallery.people()]
+        assert cli("demo", "--serve").status == 0
+        assert [(person.name, person.scans) for person in gallery.people()] == before
+    assert [sample.is_file() for sample in samples.values()] == [True] * 3
+
+
+def test_the_demo_stays_out_of_somebody_elses_gallery(cli, tmp_path):
+    (tmp_path / "people.db").write_text("precious")
+    assert cli("demo", "--out", ".").status == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
