@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from statistics import NormalDist
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -20,12 +21,15 @@ _RULE_OF_THREE = 3
 # A quantile is trusted while this many pairs of people lie above it. The tail is extrapolated from there.
 _PAIRS_ABOVE = 10
 
-_ONE_SIDED_95 = 1.645
-_STEP = 0.125
+# The share of one person's pairs of scans that may fall below the floor.
+_BELOW_FLOOR = 0.002
+
+# The curve has a point at each of these normal deviates, which span rates from 0.999 to 1e-19.
+_DEVIATES = np.arange(-3, 9.1, 0.125)
 
 
-class Impostors(NamedTuple):
-    """Raw scores between different people under one condition, and how many pairs of people gave them."""
+class Sample(NamedTuple):
+    """Raw scores under one condition, and how many independent pairs gave them: for strangers, of people."""
 
     scores: Floats
     pairs: int
@@ -38,12 +42,14 @@ class Calibration:
     Attributes:
         source: whether the strangers were simulated or the user's own people.
         pairs: how many pairs of different people it rests on.
+        floor: the raw score below which two scans are surely not one person. None if too few had two.
     """
 
     raw: tuple[float, ...]
     levels: tuple[float, ...]
     source: Source
     pairs: int
+    floor: float | None = None
 
     def __post_init__(self) -> None:
         curve = np.array([self.raw, self.levels], float)
@@ -56,23 +62,29 @@ class Calibration:
         return f"Calibration(source={self.source!r}, pairs={self.pairs})"
 
     @classmethod
-    def fit(cls, conditions: Sequence[Impostors], *, source: Source, margin: float = 1.0) -> "Calibration":
-        """The curve that holds under the worst of the conditions, with each rate multiplied by `margin`."""
-        pairs = max(condition.pairs for condition in conditions)
-        # Beyond the last level, every condition is on its straight tail.
-        levels = np.arange(0, math.log10(pairs) + 1, _STEP)
-        curves = np.array([_raw_at(levels, condition) for condition in conditions])
-        raw = curves.max(axis=0)
-        raw[-1] = raw[-2] + (curves[:, -1] - curves[:, -2]).max()
+    def fit(
+        cls,
+        conditions: Sequence[Sample],
+        *,
+        source: Source,
+        margin: float = 1.0,
+        genuine: Sample | None = None,
+    ) -> "Calibration":
+        """The curve that holds for strangers under the worst condition, each rate multiplied by `margin`."""
+        if not margin >= 1:
+            raise UsageError(f"The margin multiplies the false match rate, so it is 1 or more, not {margin}.")
+        raw = np.max([_raw_at(_DEVIATES, condition) for condition in conditions], axis=0)
         if not raw[-1] > raw[-2]:
             raise TooFewScansError(
                 "Different people get equal scores. Check that no scan is under two names."
             )
+        # The margin multiplies the odds, which keeps every rate below 1.
+        levels = np.log10(1 + (1 / _rates_above(_DEVIATES) - 1) / margin)
+        # Where scores tie, the lowest level holds.
         rising = np.diff(raw, prepend=-np.inf) > 0
-        rising[:-1] = np.diff(raw) > 0
-        return cls(
-            tuple(raw[rising].tolist()), tuple(_with_margin(levels, margin)[rising].tolist()), source, pairs
-        )
+        pairs = max(condition.pairs for condition in conditions)
+        floor = None if genuine is None else _floor(genuine)
+        return cls(tuple(raw[rising].tolist()), tuple(levels[rising].tolist()), source, pairs, floor)
 
     def scores(self, raw: ArrayLike) -> Floats:
         """-log10 of the false match rate at each raw score."""
@@ -99,22 +111,36 @@ class Calibration:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Calibration":
-        return cls(tuple(saved["raw"]), tuple(saved["levels"]), saved["source"], int(saved["pairs"]))
+        return cls(
+            tuple(saved["raw"]),
+            tuple(saved["levels"]),
+            saved["source"],
+            int(saved["pairs"]),
+            saved.get("floor"),
+        )
 
 
-def _raw_at(levels: Floats, impostors: Impostors) -> Floats:
-    """The raw score that strangers reach at a rate of 10^-level or less, with 95% confidence."""
-    # Scans of the same two people score alike, so only pairs of people count as independent trials.
-    trials = min(impostors.pairs, len(impostors.scores))
-    last = max(math.log10(trials / _PAIRS_ABOVE), 0.6)
-    # The tail continues the slope of the last decade. Measured tails fall ever faster, so that errs safe.
-    before = max(last - 1, 0.2)
-    rates = 10 ** -np.append(np.minimum(levels, last), [before, last])
-    observed = np.maximum(rates - _ONE_SIDED_95 * np.sqrt(rates * (1 - rates) / trials), 0)
-    raw = np.quantile(impostors.scores, 1 - observed).astype(np.float64)
-    return np.asarray(raw[:-2] + np.maximum(levels - last, 0) * (raw[-1] - raw[-2]) / (last - before))
+def _floor(genuine: Sample) -> float:
+    deviate = -NormalDist().inv_cdf(_BELOW_FLOOR)
+    return -float(_raw_at(np.array([deviate]), Sample(-genuine.scores, genuine.pairs))[0])
 
 
-def _with_margin(levels: Floats, margin: float) -> Floats:
-    """Multiplies the odds of a false match, which keeps rates below 1 and multiplies the small ones."""
-    return np.log10(1 + (10**levels - 1) / margin)
+def _raw_at(deviates: Floats, sample: Sample) -> Floats:
+    """The scores that are exceeded no more often than a normal variable exceeds `deviates`."""
+    # Scans of the same two people score alike, so they make one trial between them.
+    trials = min(sample.pairs, len(sample.scores))
+    # An allowance for the luck of the draw. It covered nine in ten draws of 7 to 100 simulated people.
+    deviates = deviates + np.maximum(deviates, 0) / trials ** (1 / 3)
+    last = max(-NormalDist().inv_cdf(min(_PAIRS_ABOVE / trials, 0.5)), 1)
+    measurable = np.append(np.minimum(deviates, last), [0, last / 2, last])
+    quantiles = np.quantile(sample.scores, 1 - _rates_above(measurable)).astype(np.float64)
+    measured, (median, middle, highest) = quantiles[:-3], quantiles[-3:]
+    # The tail goes on as a normal one, which is a straight line here. If the measured part bends
+    # upwards, as an exponential tail does, the bend goes on too.
+    slope = (highest - median) / last
+    bend = max(highest - 2 * middle + median, 0) * 2 / last**2
+    return np.asarray(measured + np.maximum(deviates - last, 0) * (slope + bend * deviates))
+
+
+def _rates_above(deviates: Floats) -> Floats:
+    return np.array([math.erfc(deviate / math.sqrt(2)) / 2 for deviate in deviates])

@@ -1,23 +1,14 @@
 """What labelled features say about how people differ, and how one person's scans do."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from facet3d.arrays import Floats, Ints
 from facet3d.errors import TooFewScansError, UsageError
+from facet3d.matching.people import People as People  # TEMPORARY
+from facet3d.matching.people import person_numbers as person_numbers  # TEMPORARY
 
-People = Sequence[Any] | NDArray[Any]
-
-
-def person_numbers(people: People, scans: int) -> Ints:
-    """Each scan's person as a number from 0, in the sorted order of their names."""
-    if len(people) != scans:
-        raise UsageError(f"There are {scans} scans but {len(people)} names. Give one name for each scan.")
-    numbers = {name: number for number, name in enumerate(sorted(set(people)))}
-    return np.array([numbers[name] for name in people], np.intp)
+# With this many features for each repeat scan, the default shrinkage is a half.
+_FEATURES_PER_REPEAT = 3
 
 
 def within_person(features: Floats, numbers: Ints) -> Floats:
@@ -52,7 +43,7 @@ def whitening(features: Floats, numbers: Ints, shrinkage: float | None) -> Float
     if not variance > 1e-12 * features.var(axis=0).mean():
         raise TooFewScansError("Each person's scans are all the same. Add scans from other sessions.")
     if shrinkage is None:
-        shrinkage = _default_shrinkage(width, repeats)
+        shrinkage = 1 / (1 + (_FEATURES_PER_REPEAT * repeats / width) ** 2)
     covariance *= 1 - shrinkage
     covariance.flat[:: width + 1] += shrinkage * variance
     try:
@@ -62,10 +53,6 @@ def whitening(features: Floats, numbers: Ints, shrinkage: float | None) -> Float
             f"{repeats} repeat scans cannot give the covariance of {width} features. "
             "Add scans, or raise shrinkage."
         ) from error
-
-
-def _default_shrinkage(width: int, repeats: int) -> float:
-    return 0.01
 
 
 def _inverse_of_lower(lower: Floats) -> Floats:

@@ -7,19 +7,21 @@ import numpy as np
 
 from facet3d.arrays import Floats, Ints
 from facet3d.errors import TooFewScansError
-from facet3d.matching.calibration import MIN_PEOPLE, Calibration, Impostors
-from facet3d.matching.covariance import People, person_numbers
+from facet3d.matching.calibration import MIN_PEOPLE, Calibration, Sample
 from facet3d.matching.decision import Source
 from facet3d.matching.matcher import Matcher
+from facet3d.matching.people import People, person_numbers, scans_of_each
 from facet3d.matching.roster import Roster
 
 # Bounds a condition to 16 million scores.
 _MOST_TEMPLATES = 4000
+_MOST_OF_ONE_PERSON = 40
 
 # A condition with fewer people than this share of them all is too noisy to set everyone's threshold.
 _LEAST_SHARE = 0.25
 
-_Side = tuple[Floats, Ints]
+# Templates, and the number of the person in each.
+Side = tuple[Floats, Ints]
 
 
 def calibrate(
@@ -52,10 +54,22 @@ def calibrate(
         _sampled(side) for side in _sides(matcher, templates, numbers, kinds) if len(set(side[1])) >= least
     ]
     pairings = itertools.combinations_with_replacement(sides or [_sampled((templates, numbers))], 2)
-    return Calibration.fit([_impostors(matcher, *pair) for pair in pairings], source=source, margin=margin)
+    conditions = [impostors_between(matcher, *pair) for pair in pairings]
+    return Calibration.fit(
+        conditions, source=source, margin=margin, genuine=_genuine(matcher, templates, numbers)
+    )
 
 
-def _sides(matcher: Matcher, templates: Floats, numbers: Ints, kinds: Ints) -> Iterator[_Side]:
+def _genuine(matcher: Matcher, templates: Floats, numbers: Ints) -> Sample | None:
+    repeated = [scans[:_MOST_OF_ONE_PERSON] for scans in scans_of_each(numbers) if len(scans) > 1]
+    scores, pairs = [], 0
+    for scans in repeated[:_MOST_TEMPLATES]:
+        scores.append(matcher.compare(templates[scans], templates[scans])[np.triu_indices(len(scans), 1)])
+        pairs += len(scans) - 1
+    return Sample(np.concatenate(scores), pairs) if pairs >= MIN_PEOPLE else None
+
+
+def _sides(matcher: Matcher, templates: Floats, numbers: Ints, kinds: Ints) -> Iterator[Side]:
     """Each group's scans, then its people's pooled templates: with less noise, strangers can lie closer."""
     for kind in np.unique(kinds):
         own, persons = templates[kinds == kind], numbers[kinds == kind]
@@ -65,7 +79,7 @@ def _sides(matcher: Matcher, templates: Floats, numbers: Ints, kinds: Ints) -> I
         yield pooled.templates, np.array(pooled.names, np.intp)
 
 
-def _sampled(side: _Side) -> _Side:
+def _sampled(side: Side) -> Side:
     templates, numbers = side
     if len(numbers) <= _MOST_TEMPLATES:
         return side
@@ -77,8 +91,8 @@ def _sampled(side: _Side) -> _Side:
     return templates[kept], numbers[kept]
 
 
-def _impostors(matcher: Matcher, probes: _Side, enrolled: _Side) -> Impostors:
+def impostors_between(matcher: Matcher, probes: Side, enrolled: Side) -> Sample:
     ours, theirs = set(probes[1]), set(enrolled[1])
     both = len(ours & theirs)
     pairs = len(ours) * len(theirs) - both * (both + 1) // 2
-    return Impostors(matcher.compare(probes[0], enrolled[0])[probes[1][:, None] != enrolled[1]], pairs)
+    return Sample(matcher.compare(probes[0], enrolled[0])[probes[1][:, None] != enrolled[1]], pairs)

@@ -9,6 +9,7 @@ from facet3d.tensorfile import Arrays
 # Imported on demand, so that using one kind does not load the others.
 _KINDS = {
     "default": "facet3d.matching.default:DefaultMatcher",
+    "discounted": "facet3d.matching.discount:DiscountedMatcher",
     "fusion": "facet3d.matching.fusion:FusedMatcher",
     "mahalanobis": "facet3d.matching.mahalanobis:MahalanobisMatcher",
 }

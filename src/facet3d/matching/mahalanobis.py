@@ -1,5 +1,6 @@
 """The paper's matcher: Mahalanobis distance to each person's mean, whole or block by block."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -8,7 +9,7 @@ import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.matching.extractor import Extractor
-from facet3d.matching.matcher import Matcher, State
+from facet3d.matching.matcher import State
 from facet3d.registration.face import Face
 from facet3d.tensorfile import Arrays
 
@@ -25,8 +26,8 @@ class MahalanobisMatcher:
     Attributes:
         mean: (blocks, d) the mean training features. Without block fusion there is one block.
         whitening: (blocks, d, kept) turns each block's centred features into its part of the template.
-        fusion: "scores" averages the blocks' scores. "ranks" sums their distances, and orders people
-            by their summed ranks in `ranking_scores`.
+        fusion: with either kind, the distance is the sum of the blocks' distances. With "ranks",
+            `ranking_scores` orders people by the sum of their ranks instead.
     """
 
     kind: ClassVar[str] = "mahalanobis"
@@ -62,10 +63,7 @@ class MahalanobisMatcher:
         return np.asarray(templates.mean(axis=0, dtype=np.float64), np.float32)
 
     def compare(self, probes: Floats, people: Floats) -> Floats:
-        total = np.zeros((len(probes), len(people)), np.float32)
-        for distances in self.block_distances(probes, people):
-            total += np.log(distances) if self.fusion == "scores" else distances
-        return -total / len(self.mean) if self.fusion == "scores" else -np.log(total, out=total)
+        return np.asarray(-np.log(functools.reduce(np.add, self.block_distances(probes, people))))
 
     def block_distances(self, probes: Floats, people: Floats) -> Iterator[Floats]:
         """The (p, g) Mahalanobis distances in each block."""
@@ -89,27 +87,3 @@ class MahalanobisMatcher:
         return cls(
             Extractor.from_state(arrays, settings), arrays["mean"], arrays["whitening"], settings["fusion"]
         )
-
-
-def ranking_scores(matcher: Matcher, probes: Floats, people: Floats, raw: Floats | None = None) -> Floats:
-    """(p, g) scores that order the people for each probe: under rank fusion, minus the sum of their ranks.
-
-    For any other matcher they are `matcher.compare(probes, people)`, which can be passed in as `raw`.
-    """
-    if isinstance(matcher, MahalanobisMatcher) and matcher.fusion == "ranks":
-        return -np.asarray(sum(map(average_ranks, matcher.block_distances(probes, people))))
-    return matcher.compare(probes, people) if raw is None else raw
-
-
-def average_ranks(values: Floats) -> Floats:
-    """Ranks from 1 within each row. Equal values share the mean of their ranks."""
-    order = np.argsort(values, axis=1)
-    ordered = np.take_along_axis(values, order, axis=1)
-    starts = np.ones(values.shape, bool)
-    starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    firsts = np.flatnonzero(starts)
-    lengths = np.diff(firsts, append=values.size)
-    shared = np.repeat(firsts % max(values.shape[1], 1) + (lengths + 1) / 2, lengths)
-    ranks = np.empty(values.shape, np.float32)
-    np.put_along_axis(ranks, order, shared.reshape(values.shape), axis=1)
-    return ranks

@@ -7,13 +7,14 @@ from typing import Any, ClassVar, get_args
 import numpy as np
 
 from facet3d.errors import TooFewScansError, UsageError
-from facet3d.matching.covariance import People, most_separating, person_numbers, whitening
+from facet3d.matching.covariance import most_separating, whitening
 from facet3d.matching.extractor import Extractor, Transformer
 from facet3d.matching.faceset import FaceSet, Representation
 from facet3d.matching.fusion import FusedMatcher
 from facet3d.matching.mahalanobis import BlockFusion, MahalanobisMatcher
 from facet3d.matching.matcher import Matcher
 from facet3d.matching.model import Model
+from facet3d.matching.people import People, person_numbers
 from facet3d.projections import Blocks
 from facet3d.registration.face import Face
 from facet3d.text import counted

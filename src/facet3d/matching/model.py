@@ -1,9 +1,10 @@
 """A trained, calibrated matcher, and the decisions that it makes."""
 
 import functools
+import hashlib
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,11 +14,11 @@ from facet3d.arrays import Floats
 from facet3d.errors import ModelError, ScanError, UsageError
 from facet3d.matching import modelfile
 from facet3d.matching.calibration import Calibration
-from facet3d.matching.covariance import People
 from facet3d.matching.decision import Candidate, Comparison, Identification, Rates, status_of
 from facet3d.matching.impostors import calibrate
 from facet3d.matching.kinds import matcher_from_state, state_of
 from facet3d.matching.matcher import Matcher
+from facet3d.matching.people import People
 from facet3d.registration.face import Face
 from facet3d.tensorfile import DATA
 
@@ -34,12 +35,14 @@ class Model:
     Attributes:
         name: the method that it was trained with.
         feature_version: the version of registration and representations that it was trained on.
+        trained_on: a digest of each name that training saw, or None where that is not recorded.
     """
 
     name: str
     matcher: Matcher
     calibration: Calibration
     feature_version: str = modelfile.FEATURE_VERSION
+    trained_on: frozenset[str] | None = None
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, {self.matcher.features} features, {self.calibration!r})"
@@ -131,7 +134,23 @@ class Model:
 
     def calibrated(self, templates: Floats, people: People) -> "Model":
         """The same matcher, calibrated on (n, width) templates of the user's own people, one per scan."""
-        return replace(self, calibration=calibrate(self.matcher, templates, people))
+        calibration = calibrate(self.matcher, templates, people)
+        if calibration.floor is None:
+            calibration = replace(calibration, floor=self.calibration.floor)
+        return replace(self, calibration=calibration)
+
+    def recording(self, names: Iterable[object] | None) -> "Model":
+        """The same model, with a record that it was trained on these people, or with no such record."""
+        return replace(self, trained_on=None if names is None else self._digests(names))
+
+    def shared_people(self, names: Iterable[object]) -> int | None:
+        """How many of these people it was trained on, or None if it has no record."""
+        return None if self.trained_on is None else len(self.trained_on & self._digests(names))
+
+    def _digests(self, names: Iterable[object]) -> frozenset[str]:
+        # Salted, so that two models do not show that they share people.
+        salt = modelfile.digest(*state_of(self.matcher))
+        return frozenset(hashlib.sha256(ascii(f"{salt}{name}").encode()).hexdigest()[:16] for name in names)
 
     def to_bytes(self) -> bytes:
         arrays, matcher = state_of(self.matcher)
@@ -140,16 +159,17 @@ class Model:
             "features": self.feature_version,
             "calibration": self.calibration.to_json(),
         }
-        return modelfile.pack(arrays, header | {"matcher": matcher})
+        trained_on = None if self.trained_on is None else sorted(self.trained_on)
+        return modelfile.pack(arrays, header | {"matcher": matcher, "trained_on": trained_on})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Model":
         try:
             arrays, header = modelfile.unpack(content)
             matcher = matcher_from_state(arrays, header["matcher"])
-            return cls(
-                str(header["name"]), matcher, Calibration.from_json(header["calibration"]), header["features"]
-            )
+            calibration = Calibration.from_json(header["calibration"])
+            trained_on = frozenset(header["trained_on"]) if header.get("trained_on") else None
+            return cls(str(header["name"]), matcher, calibration, header["features"], trained_on)
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(
                 "This is not an intact facet3d model. Copy it again, or make one with `facet3d train`."

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.matching.covariance import People, person_numbers
 from facet3d.matching.matcher import Matcher
+from facet3d.matching.people import People, person_numbers, scans_of_each
 
 
 class Roster:
@@ -20,10 +20,9 @@ class Roster:
     def __init__(self, matcher: Matcher, templates: Floats, people: People) -> None:
         """Enrol (n, width) templates, whose persons `people` names."""
         numbers = person_numbers(people, len(templates))
-        scans_of = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers)))[:-1]
         self.matcher = matcher
         self.names: list[Any] = sorted(set(people.tolist() if isinstance(people, np.ndarray) else people))
-        pooled = [matcher.pool(templates[scans]) for scans in scans_of]
+        pooled = [matcher.pool(templates[scans]) for scans in scans_of_each(numbers)]
         self.templates: Floats = np.array(pooled, np.float32).reshape(-1, matcher.width)
 
     def __len__(self) -> int:

@@ -1,18 +1,20 @@
 """Fitting a method on some people and calibrating it on the others."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from facet3d.arrays import Ints
 from facet3d.errors import TooFewScansError
 from facet3d.matching.calibration import MIN_PEOPLE
-from facet3d.matching.covariance import People, person_numbers
+from facet3d.matching.discount import DiscountedMatcher
 from facet3d.matching.faceset import FaceSet
 from facet3d.matching.impostors import calibrate
-from facet3d.matching.method import AnyMethod
+from facet3d.matching.method import AnyMethod, DefaultMethod
 from facet3d.matching.model import Model
 from facet3d.matching.names import as_method
+from facet3d.matching.people import People, person_numbers
 from facet3d.matching.weakening import WEAKENINGS, weakened
 from facet3d.parallel import ordered_map, single_threaded_blas
 from facet3d.registration.face import Face
@@ -35,14 +37,12 @@ def train_model(
             raise TooFewScansError(
                 f"{error} Another {held_out.sum()} scans are held out to calibrate."
             ) from error
-        weak, weak_people, weak_kinds = _weak_scans(faces.take(held_out), numbers[held_out])
-        calibration = calibrate(
-            matcher,
-            np.vstack([matcher.encode(faces.take(held_out)), matcher.encode(weak)]),
-            [*numbers[held_out], *weak_people],
-            groups=["whole"] * int(held_out.sum()) + weak_kinds,
-        )
-    return Model(method.name, matcher, calibration)
+        strangers, persons, groups = _with_weak_scans(faces.take(held_out), numbers[held_out])
+        # The default matcher weighs its own evidence.
+        if not isinstance(method, DefaultMethod):
+            matcher = DiscountedMatcher.fit(matcher, strangers, persons, groups)
+        calibration = calibrate(matcher, matcher.encode(strangers), persons, groups=groups)
+    return Model(method.name, matcher, calibration).recording(people)
 
 
 def _held_out_people(numbers: Ints, seed: int) -> Ints:
@@ -55,9 +55,11 @@ def _held_out_people(numbers: Ints, seed: int) -> Ints:
     return np.random.default_rng(seed).permutation(count)[: max(MIN_PEOPLE, round(count * _HELD_OUT_SHARE))]
 
 
-def _weak_scans(faces: FaceSet, numbers: Ints) -> tuple[list[Face], list[int], list[str]]:
-    """Poor scans of the same people that registration would still accept, with their persons and kinds."""
-    jobs = [(i, kind) for i in range(min(len(faces), _MOST_WEAKENED)) for kind in WEAKENINGS]
-    results = ordered_map(lambda job: weakened(faces[job[0]], job[1]), jobs)
-    kept = [(face, int(numbers[i]), kind) for face, (i, kind) in zip(results, jobs, strict=True) if face]
-    return [face for face, _, _ in kept], [person for _, person, _ in kept], [kind for _, _, kind in kept]
+def _with_weak_scans(faces: FaceSet, numbers: Ints) -> tuple[FaceSet, Ints, Ints]:
+    """The faces and poor scans made from them, with each one's person and group (0, or how it is poor)."""
+    scans = [(face, number, 0) for face, number in zip(faces, numbers, strict=True)]
+    for group, weakening in enumerate(WEAKENINGS.values(), 1):
+        weak = ordered_map(partial(weakened, weakening=weakening), faces[:_MOST_WEAKENED])
+        scans += [(face, number, group) for face, number in zip(weak, numbers, strict=False) if face]
+    everyone, persons, groups = zip(*scans, strict=True)
+    return FaceSet(everyone), np.array(persons), np.array(groups)

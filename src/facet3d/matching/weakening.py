@@ -17,7 +17,7 @@ WEAKENINGS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-def weakened(face: Face, kind: str) -> Face | None:
+def weakened(face: Face, weakening: Callable[[Floats], Floats]) -> Face | None:
     """The face registered again from part of its points, or None if a scan so poor would be refused."""
-    weak = realign(WEAKENINGS[kind](face.points))
+    weak = realign(weakening(face.points))
     return weak if weak.quality >= DEFAULT_MIN_QUALITY else None

@@ -88,7 +88,8 @@ class LearnedBasis(Projection):
             raise UsageError(
                 f"{self!r} was fitted on samples of shape {origin.shape}, not {samples.shape[1:]}."
             )
-        return np.subtract(samples, origin, dtype=np.float64).reshape(len(samples), origin.size)
+        rows: Floats = np.subtract(samples, origin, dtype=np.float64)
+        return rows.reshape(len(samples), origin.size)
 
 
 def as_samples(X: ArrayLike) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from facet3d.arrays import Floats
 from facet3d.projections.base import LearnedBasis, as_samples
-from facet3d.projections.pca import leading_axes
+from facet3d.projections.pca import leading_axes, nearest_rotation
 
 
 @dataclass
@@ -45,17 +45,12 @@ class ICA(LearnedBasis):
     def _independent_rotation(self, white: Floats) -> Floats:
         """Symmetric FastICA with the log cosh contrast."""
         start = np.random.default_rng(self.random_state).normal(size=(self.n_components,) * 2)
-        rotation = _nearest_rotation(start)
+        rotation = nearest_rotation(start)
         for _ in range(self.max_iter):
             squashed = np.tanh(white @ rotation.T.astype(white.dtype))
             slopes = 1 - np.mean(squashed**2, axis=0)
             previous = rotation
-            rotation = _nearest_rotation(squashed.T @ white / len(white) - slopes[:, None] * rotation)
+            rotation = nearest_rotation(squashed.T @ white / len(white) - slopes[:, None] * rotation)
             if 1 - np.abs(np.sum(rotation * previous, axis=1)).min() < self.tol:
                 break
         return rotation
-
-
-def _nearest_rotation(matrix: Floats) -> Floats:
-    left, _, right = np.linalg.svd(matrix)
-    return np.asarray(left @ right)

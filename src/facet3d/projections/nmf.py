@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike
 from facet3d.arrays import Floats
 from facet3d.projections.base import LearnedBasis, as_samples
 from facet3d.projections.nnls import nonnegative_least_squares
-from facet3d.projections.pca import leading_axes
-
-# An update costs little once its product with the data is at hand, so it is repeated.
-_CODE_UPDATES, _BASIS_UPDATES = 10, 2
+from facet3d.projections.pca import leading_axes, nearest_rotation
 
 # A multiplicative update never leaves zero, and numbers that dwindle towards it are slow to compute with.
 _FLOOR = 1e-9
+
+# What a part starts with where PCA gives it less, as a share of the highest peak.
+_LEAST_SHARE = 1e-3
+
+_QUARTIMAX_STEPS = 10
 
 
 @dataclass
@@ -25,21 +27,19 @@ class NMF(LearnedBasis):
     Every sample, seen in training or not, is encoded alone by non-negative least squares.
 
     Attributes:
-        offset_: the least training value of each feature. Samples are measured from it and clipped at zero.
+        offset_: a floor under the training samples. Samples are measured from it and clipped at zero.
         components_: (n_components, ...) the basis faces, which the paper calls the columns of W.
     """
 
-    max_iter: int = 10
+    max_iter: int = 5
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         samples = as_samples(X)
         rows = self._training_rows(samples)
-        offset = rows.min(axis=0)
-        rows = rows - offset
-        codes, basis = _anchored_start(rows, self.n_components)
+        offset, codes, basis = _start(rows, self.n_components)
+        rows = np.maximum(rows - offset, 0)
         for _ in range(self.max_iter):
-            _update(codes, basis @ rows.T, basis @ basis.T, _CODE_UPDATES)
-            _update(basis, codes @ rows, codes @ codes.T, _BASIS_UPDATES)
+            codes, basis = lee_seung_step(rows, codes, basis)
         basis /= np.linalg.norm(basis, axis=1, keepdims=True)
         self.offset_ = offset.reshape(samples.shape[1:])
         self.components_ = basis.reshape(-1, *samples.shape[1:])
@@ -51,25 +51,27 @@ class NMF(LearnedBasis):
         return nonnegative_least_squares(basis @ basis.T, np.maximum(rows, 0, out=rows) @ basis.T)
 
 
-def _update(factor: Floats, other_by_data: Floats, other_gram: Floats, times: int) -> None:
-    for _ in range(times):
-        factor *= other_by_data / (other_gram @ factor)
-        np.maximum(factor, _FLOOR, out=factor)
+def lee_seung_step(rows: Floats, codes: Floats, basis: Floats) -> tuple[Floats, Floats]:
+    """Better (n, k) codes and (k, d) basis for rows ≈ codes @ basis."""
+    codes = np.maximum(codes * (rows @ basis.T) / (codes @ (basis @ basis.T)), _FLOOR)
+    return codes, np.maximum(basis * (codes.T @ rows) / (codes.T @ codes @ basis), _FLOOR)
 
 
-def _anchored_start(rows: Floats, count: int) -> tuple[Floats, Floats]:
-    """Codes (count, n) and basis (count, d) that fit well already, so that few updates are needed.
+def _start(rows: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+    """An offset, codes and a basis that are positive and nearly PCA's fit, so that a few updates will do."""
+    mean = rows.mean(axis=0)
+    centred = rows - mean
+    parts = _local_parts(leading_axes(centred, count)[1])
+    basis = np.maximum(parts, _LEAST_SHARE * parts.max())
+    codes = centred @ parts.T
+    # The offset leaves room for faces beyond those trained on.
+    room = codes.std(axis=0) - codes.min(axis=0)
+    return mean - room @ basis, codes + room, basis
 
-    The codes are the values of a few features that predict the rest, found by successive projection.
-    Each basis face is then what one such feature predicts, which is a local part of the face.
-    """
-    singular, axes = leading_axes(rows, count)
-    unexplained = singular[:, None] * axes
-    anchors = []
-    for _ in range(count):
-        anchors.append(np.einsum("kd,kd->d", unexplained, unexplained).argmax())
-        direction = unexplained[:, anchors[-1]] / np.linalg.norm(unexplained[:, anchors[-1]])
-        unexplained -= np.outer(direction, direction @ unexplained)
-    basis = np.linalg.inv(axes[:, anchors]) @ axes
-    codes = np.ascontiguousarray(rows[:, anchors].T)
-    return np.maximum(codes, 0.01 * codes.mean()), np.maximum(basis, 0.01 / count)
+
+def _local_parts(axes: Floats) -> Floats:
+    """Turn orthonormal axes until each is one mostly positive patch (the quartimax rotation)."""
+    parts = axes
+    for _ in range(_QUARTIMAX_STEPS):
+        parts = nearest_rotation((parts * parts * parts) @ axes.T) @ axes
+    return np.where((parts * parts * parts).sum(axis=1, keepdims=True) < 0, -parts, parts)

@@ -1,4 +1,4 @@
-"""The leading singular vectors of a data matrix, which ICA and NMF both start from."""
+"""Principal axes and their rotation, which ICA and NMF both start from."""
 
 import numpy as np
 
@@ -25,3 +25,9 @@ def leading_axes(rows: Floats, count: int) -> tuple[Floats, Floats]:
         )
     singular = np.sqrt(squares)
     return singular, (vectors / singular).T @ rows if wide else vectors.T
+
+
+def nearest_rotation(matrix: Floats) -> Floats:
+    """The orthogonal matrix nearest to a square one."""
+    left, _, right = np.linalg.svd(matrix)
+    return np.asarray(left @ right)

@@ -10,7 +10,8 @@ from facet3d.jit import kernel
 from facet3d.registration.face import Face
 from facet3d.representations.cloud import ordered_cloud
 
-SIDE_MM = 166.4
+# Depth, height and width in mm. A cube would spend most of its voxels on air.
+BOX = np.array([80, 144, 112], np.float32)
 
 # Squared distances are 16-bit, so that many fit in one instruction. These two keep their sums in range.
 MAX_VOXELS = 104
@@ -19,9 +20,9 @@ _FAR = 2**15
 
 @dataclass(frozen=True)
 class DistanceVolume:
-    """Called with a face, gives (voxels,) * 3 distances to it in voxels, indexed [z, y, x].
+    """Called with a face, gives (voxels,) * 3 distances to it, in voxels and indexed [z, y, x].
 
-    The grid is a cube of `SIDE_MM`, centred on the ordered cloud's centre of mass.
+    The grid fills `BOX`, centred on the ordered cloud's centre of mass.
     """
 
     voxels: int = 64
@@ -34,48 +35,46 @@ class DistanceVolume:
         return distance_transform(self.occupied(face), self.voxels)
 
     def occupied(self, face: Face) -> Ints:
-        """(N, 3) the [z, y, x] voxel of each point of the face."""
-        cloud = ordered_cloud(face)[:, ::-1]
-        cells = ((cloud - cloud.mean(axis=0)) / SIDE_MM + 0.5) * self.voxels
-        return np.clip(cells.astype(np.intp, order="C"), 0, self.voxels - 1)
+        """(3, N) the z, y and x index of the voxel that holds each point of the face."""
+        cloud = np.ascontiguousarray(ordered_cloud(face).T[::-1])
+        cells = ((cloud - cloud.mean(axis=1, keepdims=True)) / BOX[:, None] + 0.5) * self.voxels
+        return np.asarray(np.clip(cells, 0, self.voxels - 1), np.intp)
 
 
 distance_volume = DistanceVolume()
 
 
 def distance_transform(occupied: Ints, size: int) -> Floats:
-    """The exact Euclidean distance from each voxel of a cube to the nearest of the (N, 3) occupied ones."""
+    """The exact Euclidean distance from each voxel of a cube to the nearest of the (3, N) occupied ones.
+
+    It takes one axis at a time and tries every pair of places on it. At these sizes that beats the
+    linear-time algorithm, since it has no branches and can pass over empty planes.
+    """
+    z, y, x = occupied
     steps = np.arange(size)
     squares = ((steps[:, None] - steps) ** 2).astype(np.uint16)
-    along_rows = _squares_along_rows(occupied, squares)
-    within_planes = _spread(along_rows, squares)
-    everywhere = _spread(within_planes.reshape(1, size, -1), squares)
+    planes, rows = steps[z.min() : z.max() + 1], steps[y.min() : y.max() + 1]
+    along_x = np.full((len(rows), len(planes), size), _FAR, np.uint16)
+    _mark(along_x, y - rows[0], z - planes[0], x, squares)
+    within_planes = _spread(along_x.reshape(len(rows), -1), squares[rows]).reshape(size, len(planes), size)
+    everywhere = _spread(within_planes.swapaxes(0, 1).reshape(len(planes), -1), squares[planes])
     return np.sqrt(everywhere.reshape(size, size, size), dtype=np.float32)
 
 
 @kernel
-def _squares_along_rows(occupied: Ints, squares: Ints) -> Ints:
-    size = len(squares)
-    nearest = np.full((size, size, size), _FAR, np.uint16)
-    for i in range(len(occupied)):
-        _keep_least(nearest[occupied[i, 0], occupied[i, 1]], squares[occupied[i, 2]], np.uint16(0))
-    return nearest
+def _mark(least: Ints, row: Ints, plane: Ints, x: Ints, squares: Ints) -> None:
+    for i in range(len(x)):
+        _keep_least(least[row[i], plane[i]], squares[x[i]], np.uint16(0))
 
 
 @kernel
 def _spread(known: Ints, squares: Ints) -> Ints:
-    """Extend squared distances along the middle axis.
-
-    Trying every pair of lines beats the linear-time algorithm here: it has no branches, and a face
-    leaves most lines empty.
-    """
-    nearest = np.full(known.shape, _FAR, np.uint16)
-    for sheet in range(len(known)):
-        for source in range(len(squares)):
-            if known[sheet, source, 0] != _FAR:
-                for target in range(len(squares)):
-                    _keep_least(nearest[sheet, target], known[sheet, source], squares[source, target])
-    return nearest
+    """Row t of the result is the least, over all s, of known[s] + squares[s, t]."""
+    least = np.full((squares.shape[1], known.shape[1]), _FAR, np.uint16)
+    for target in range(len(least)):
+        for source in range(len(known)):
+            _keep_least(least[target], known[source], squares[source, target])
+    return least
 
 
 @kernel
