@@ -16,7 +16,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 benchmark: $(VENV)/has-benchmark
 	$(BIN)/python benchmarks/run.py $(ARGS)

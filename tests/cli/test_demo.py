@@ -27,8 +27,9 @@ def test_the_tour_does_what_it_says_and_its_next_commands_work(cli, tmp_path):
     assert (tmp_path / "my demo/report/index.html").stat().st_size > 10_000
 
     suggested = [shlex.split(line) for line in done.stdout.split("or try:\n")[1].splitlines()]
-    statuses = {words[1]: cli(*words[1:]).status for words in suggested if "--serve" not in words}
-    assert statuses == {"compare": 0, "register": 0, "evaluate": 0, "gallery": 0}
+    runs = {words[1]: cli(*words[1:]) for words in suggested if "--serve" not in words}
+    assert "Protocol open-set" in runs.pop("evaluate").stdout
+    assert {name: run.status for name, run in runs.items()} == {"compare": 0, "register": 0, "gallery": 0}
 
 
 def test_serving_again_keeps_the_people_that_the_user_added(cli, monkeypatch, face_of):

@@ -81,6 +81,13 @@ def test_scans_are_never_overwritten_or_mixed_with_faces(cli, scans, arguments):
     assert (scans / "ada/1.ply").read_text() == "somebody's only copy"
 
 
+def test_tables_in_a_datasets_root_are_not_scans(cli, scans):
+    (scans / "noses.csv").write_text("path,x,y,z\n" + "ada/1.xyz,1.5,2.5,3.5\n" * 600)
+    done = cli("register", "scans", "--json")
+    assert (done.status, len(done.records)) == (0, 2)
+    assert "1 file skipped" in done.stderr
+
+
 def test_a_folder_without_scans_is_an_error(cli, tmp_path):
     done = cli("register", tmp_path)
     assert done.status == 2

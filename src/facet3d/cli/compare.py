@@ -11,8 +11,8 @@ from facet3d.errors import ScanError, UsageError
 
 
 def compare(
-    first: Annotated[Path, typer.Argument(metavar="SCAN")],
-    second: Annotated[Path, typer.Argument(metavar="OTHER")],
+    first: Annotated[Path, typer.Argument(metavar="SCAN", help="A scan file.")],
+    second: Annotated[Path, typer.Argument(metavar="OTHER", help="The scan to compare it with.")],
     flags: ScanFlags,
     out: Output,
     model: Annotated[

@@ -14,6 +14,8 @@ from facet3d.text import counted
 if TYPE_CHECKING:
     from facet3d.registration import Face
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
 
 def register(
     sources: Annotated[list[Path], typer.Argument(metavar="SCAN", help="Scan files, folders or manifests.")],
@@ -57,13 +59,19 @@ def _scans_in(source: Path, datasets: DatasetFlags, out: Output) -> list[Path]:
         return [entry.path for entry in datasets.load(source, out).entries]
     if not source.is_dir():
         return [source]
-    scans, skipped = find_scans(source)
+    found, skipped = find_scans(source)
+    # A table of numbers above the people's folders describes the dataset, and is not a scan.
+    nested = any(path.parent != source for path in found)
+    on_top = [path for path in found if path.parent == source and path.suffix.lower() in _TABLE_SUFFIXES]
+    tables = {path for path in on_top if nested or is_manifest(path)}
+    scans, others = (
+        [path for path in found if path not in tables],
+        counted(len(skipped) + len(tables), "file"),
+    )
     if not scans:
-        raise DatasetError(
-            f"{source} holds no scans ({counted(len(skipped), 'file')} skipped). Check the path."
-        )
-    out.note(f"Found {counted(len(scans), 'scan')} in {source}; {counted(len(skipped), 'file')} skipped")
-    return list(scans)
+        raise DatasetError(f"{source} holds no scans ({others} skipped). Check the path.")
+    out.note(f"Found {counted(len(scans), 'scan')} in {source}; {others} skipped")
+    return scans
 
 
 def _describe(face: "Face", with_files: bool) -> tuple[dict[str, Any], dict[str, bytes]]:
