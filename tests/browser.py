@@ -25,7 +25,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A fresh page. `page.problems` lists its console and script errors, `page.requests` the URLs it asked for."""
+    """A fresh page, which lists its console and script errors in `problems` and its URLs in `requests`."""
     with browser.new_context() as context:
         page = context.new_page()
         page.problems, page.requests = [], []

@@ -1,7 +1,7 @@
 """Error rates from arrays of scores, as ISO/IEC 19795-1 defines them.
 
-Higher scores are more alike, and a score at or above the threshold is a match. NaN is a comparison that was not
-completed, which FMR and FNMR leave out.
+Higher scores are more alike, and a score at or above the threshold is a match. NaN is a comparison that was
+not completed, which FMR and FNMR leave out.
 """
 
 from dataclasses import dataclass
@@ -77,13 +77,13 @@ class Errors:
 
 
 def corners(genuine: Floats) -> Floats:
-    """The thresholds at which FNMR changes: each genuine score, the next number above it, and both infinities."""
+    """Where FNMR changes: each genuine score, the next number above it, and both infinities."""
     scores = genuine.astype(np.float64)
     return np.unique(np.concatenate([[-np.inf, np.inf], scores, np.nextafter(scores, np.inf)]))
 
 
 def cmc(ranks: ArrayLike, max_rank: int) -> Floats:
-    """The share of searches whose person is within rank 1, 2, ... `max_rank`. One never found has rank infinity."""
+    """The share of searches that find their person within rank 1, 2, ... `max_rank`. Never is infinity."""
     ranks = _sorted(ranks, finite=False)
     return share(np.searchsorted(ranks, np.arange(1, max_rank + 1), side="right"), len(ranks))
 

@@ -24,7 +24,7 @@ class ProtocolFlags:
         str | None,
         typer.Option(
             metavar="NAME",
-            help="sessions (the paper's), one-scan, open-set, all-pairs, or lists (the manifest's column role). "
+            help="sessions (the paper's), one-scan, open-set, all-pairs, or lists (by the column role). "
             "[default: lists if there is that column, sessions if there are enough, else one-scan]",
         ),
     ] = None
@@ -160,15 +160,15 @@ def evaluate(
 
 def show(evaluation: "Evaluation", out: Output) -> None:
     """Print a JSON line for each method, or the tables."""
-    from facet3d.evaluation import tables
+    from facet3d.evaluation import summary, tables
 
     for record in evaluation.to_json():
         out.result(record)
-    out.say(tables.summary(evaluation))
+    out.say(summary.headline(evaluation))
     for table in tables.tables(evaluation):
         out.say()
         out.table(table.header, table.rows, table.title)
         out.say(table.reading)
     out.say()
-    for note in tables.notes(evaluation):
+    for note in summary.notes(evaluation):
         out.note(note)

@@ -46,7 +46,7 @@ class Bootstrap:
     """One set of resamplings, for every method of an evaluation.
 
     Attributes:
-        group_of: (people,) the unit that each person is resampled in. Even and odd groups are two random halves.
+        group_of: (people,) what each person is resampled with. Even and odd groups are two random halves.
         draws: (replicates, groups) how often each group was drawn.
     """
 
@@ -82,6 +82,6 @@ class Bootstrap:
 
 
 def steps_among(genuine: Floats) -> Floats:
-    """A few thresholds at which to resample: both infinities, and genuine scores, closest where few lie below."""
+    """Thresholds to resample at: both infinities, and some genuine scores, densest among the lowest."""
     places = (np.linspace(0, 1, _STEPS) ** 2 * (len(genuine) - 1)).astype(int)
     return np.unique(np.r_[-np.inf, np.inf, np.sort(genuine)[places] if len(genuine) else []])

@@ -19,7 +19,7 @@ class Grouping(NamedTuple):
 
 
 def group_by(cells: Sequence[str]) -> Grouping:
-    """One group for each value, in any letter case. A column of many numbers, such as yaw, is cut into fifths."""
+    """One group for each value, in any letter case. Many numbers, as for yaw, are cut into fifths."""
     numbers = _numbers(cells)
     if numbers is None:
         spelling: dict[str, str] = {}

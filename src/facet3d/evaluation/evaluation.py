@@ -52,12 +52,12 @@ class Evaluation:
         return named[method]
 
     def __repr__(self) -> str:
-        from facet3d.evaluation.tables import as_text
+        from facet3d.evaluation.summary import as_text
 
         return as_text(self)
 
     def difference(self, method: int | str, other: int | str = 0) -> dict[str, Estimate]:
-        """`method` less `other` in rank1, eer and fnmr (at FMR 0.1%), with both resampled on the same people."""
+        """`method` less `other` in rank1, eer and fnmr (at FMR 0.1%), resampled on the same people."""
         ours, theirs = self[method], self[other]
         differences = {name: ours.estimates[name] - theirs.estimates[name] for name in ("rank1", "eer")}
         return differences | {"fnmr": ours.fnmr[HEADLINE_FMR] - theirs.fnmr[HEADLINE_FMR]}
@@ -84,7 +84,7 @@ class Evaluation:
         exports.write_scores(Path(folder), self.results, self.cohort)
 
     def write_report(self, folder: str | os.PathLike[str], *, faces: bool = False) -> Path:
-        """Write the report, and return the path of its page. It shows nobody's face unless `faces` is true."""
+        """Write the report, and return its page's path. It shows nobody's face unless `faces` is true."""
         from facet3d.evaluation.report import write_report
 
         return write_report(self, Path(folder), faces=faces)

@@ -28,7 +28,7 @@ def untrained(contender: Contender, plan: Plan) -> Scorer:
         return Model.default()
     if plan.splits[0].train is None:
         raise TooFewScansError(
-            f"{contender.name} has to learn from several scans of each person, and the protocol {plan.protocol} "
+            f"{contender.name} has to learn from several scans of each person, and {plan.protocol} "
             "leaves none to learn from. Add --train with other people's scans, give a trained --model, "
             "or use the method default, which needs no training."
         )
@@ -68,7 +68,7 @@ def register_for(
 def compare_all(
     scorers: Sequence[Scorer], cohort: Cohort, plan: Plan, intake: Intake, progress: Progress | None
 ) -> Iterator[tuple[int, list[Comparisons]]]:
-    """For each scorer, its number of features and its comparisons in each split. All cores share the fitting."""
+    """Each scorer's number of features, and its comparisons in each split. All cores share the fitting."""
     ready = iter(intake.templates)
     known = [None if isinstance(scorer, AnyMethod) else next(ready) for scorer in scorers]
 

@@ -1,7 +1,6 @@
 """Registering the scans and keeping as little of each face as the methods need."""
 
 import itertools
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -37,7 +36,7 @@ class _Carried:
 
 @dataclass
 class Needs:
-    """What to keep of each face: templates for the ready matchers, and slim faces for methods yet to be fitted."""
+    """What to keep of each face: templates for ready matchers, slim faces for methods yet to be fitted."""
 
     matchers: list[Matcher] = field(default_factory=list)
     faces: bool = False
@@ -60,7 +59,7 @@ class Intake:
     """The registered scans, by their place in the cohort.
 
     Attributes:
-        usable: False for a scan that was refused or takes no part. Its quality is NaN and its templates are zero.
+        usable: False for a scan that was refused or takes no part. Its quality is NaN.
         templates: (scans, width) for each of the ready matchers.
     """
 
@@ -94,7 +93,7 @@ def take_in(
                 yield scan, result
 
     def keep(batch: Sequence[tuple[int, Face]]) -> list[Face]:
-        places, faces = [*map(operator.itemgetter(0), batch)], FaceSet(face for _, face in batch)
+        places, faces = [scan for scan, _ in batch], FaceSet(face for _, face in batch)
         quality[places] = [face.quality for face in faces]
         for matcher, known in zip(needs.matchers, templates, strict=True):
             known[places] = matcher.encode(faces)
@@ -107,7 +106,8 @@ def take_in(
 
 
 def _slim(face: Face, needs: Needs) -> Face:
-    kept = {part.name: getattr(face, part.name) for part in fields(Face)} | {"points": _NO_POINTS}
+    kept: dict[str, Any] = {part.name: getattr(face, part.name) for part in fields(Face)}
+    kept["points"] = _NO_POINTS
     # A copy, since a view would keep the points alive.
     return _SlimFace(**kept, own=tuple(np.array(represent(face)) for represent in needs.representations))
 

@@ -69,9 +69,9 @@ def judge_searches(
             if np.isnan(scores[pair]):
                 continue
             if reference_people[references[pair]] == probe_people[row]:
-                if mate < 0 or ranking[pair] > ranking[mate]:
+                if mate < 0 or scores[pair] > scores[mate]:
                     mate = pair
-            elif rival < 0 or ranking[pair] > ranking[rival]:
+            elif rival < 0 or scores[pair] > scores[rival]:
                 rival = pair
         mates[row], rivals[row] = mate, rival
         if mate >= 0:

@@ -136,7 +136,7 @@ class Meter:
             }
             if decisions and decisions.named is not None:
                 rates["named"] = self._among(searches, inside & searches.searching, decisions.named)
-            if decisions and "fpir" in decisions.rates:
+            if decisions and decisions.search_threshold and "fpir" in decisions.rates:
                 alarms = searches.rival_score >= decisions.search_threshold
                 rates["fpir"] = self._among(searches, inside & searches.stranger & ~searches.refused, alarms)
             inside &= ~searches.stranger

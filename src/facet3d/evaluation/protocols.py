@@ -50,7 +50,7 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A protocol applied to a cohort. With `pairs`, (n, 2) places of probe and reference, only those are compared."""
+    """A protocol applied to a cohort. If there are (n, 2) `pairs` of scans, only those are compared."""
 
     protocol: str
     splits: list[Split]
@@ -150,7 +150,7 @@ def _all_pairs(cohort: Cohort, design: Design) -> Plan:
 
 
 def _lists(cohort: Cohort, design: Design) -> Plan:
-    """The manifest's `role` column says what each scan is. Without training scans, methods learn from the gallery."""
+    """The column `role` says what each scan is. Without training scans, methods learn from the gallery."""
     if "role" not in cohort.columns:
         raise DatasetError("The protocol lists needs a manifest with a column role: gallery, probe or train.")
     cells = [cell.lower() for cell in cohort.columns["role"]]

@@ -66,7 +66,7 @@ class Result:
         refused: scans of the protocol that gave no usable face, probes or not.
         genuine, impostor: completed comparisons. Under all-pairs, each pair counts once.
         estimates: rank1, eer, fta and fte, with intervals.
-        fnmr, fnir: points of the error curves by FMR and by FPIR, with intervals. Only strangers give an FPIR.
+        fnmr, fnir: points of the error curves by FMR and, if there are strangers, by FPIR.
         too_few: the rates, such as "fmr 0.0001", that these data are too few to measure.
         errors, search_errors: the whole curves, of comparisons and of searches.
         by: column -> value -> Group.

@@ -71,6 +71,7 @@ def evaluate(
     }
     plan = make_plan(protocol, cohort, design, None if pairs is None else read_pairs(pairs, cohort))
     meter = Meter(plan.protocol, Bootstrap(len(cohort.names), seed), rates, groupings)
+    as_in_paper = plan.protocol == "sessions" and train_sessions == Design.train_sessions and train is None
     results, notes = [], list(plan.notes)
     refusals: list[ScanError] = []
 
@@ -87,7 +88,7 @@ def evaluate(
             result = meter.measure(
                 entrant.name, comparisons, len(intake.refusals), calibrated=isinstance(scorer, Model)
             )
-            paper_rank1 = entrant.paper_rank1 if plan.protocol == "sessions" else None
+            paper_rank1 = entrant.paper_rank1 if as_in_paper else None
             results.append(replace(result, features=features, paper_rank1=paper_rank1, size=entrant.size))
             if isinstance(scorer, Model):
                 notes += _model_notes(entrant, scorer, result, rates, cohort)
@@ -137,7 +138,9 @@ def _cohort(
 def _model_notes(entrant: Contender, model: Model, result: Result, rates: Rates, cohort: Cohort) -> list[str]:
     notes = []
     if isinstance(entrant.method, Model):
-        notes.append("A model does not record whom it was trained on. Make sure that they are not tested.")
+        shared = model.shared_people(cohort.names)
+        unknown = "The model does not record whom it was trained on. Make sure that they are not tested."
+        notes.append(unknown if shared is None else overlap_note(shared))
     searched = result.people if result.decisions and result.decisions.search_threshold else 0
     fmr = rates.search_fmr(searched) if searched else rates.fmr
     if shortfall := model.calibration.shortfall(fmr):

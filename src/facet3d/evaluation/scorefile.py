@@ -13,10 +13,10 @@ from facet3d.arrays import Bools, Floats, Ints
 from facet3d.errors import DatasetError, UsageError
 from facet3d.evaluation.bootstrap import Bootstrap
 from facet3d.evaluation.cohort import Cohort, number_people
-from facet3d.evaluation.comparisons import Listed, Side, arrange
+from facet3d.evaluation.comparisons import Side
 from facet3d.evaluation.evaluation import Evaluation
+from facet3d.evaluation.listed import Listed, arrange
 from facet3d.evaluation.measure import Meter
-from facet3d.evaluation.protocols import Design
 from facet3d.matching import Rates
 from facet3d.parallel import single_threaded_blas
 from facet3d.scans.tables import open_table
@@ -82,7 +82,6 @@ def evaluate_scores(
     files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not files:
         raise UsageError("Give at least one score file.")
-    Design(seed=seed)
     scans = _Scans()
     tables = [scans.read(file) for file in files]
     cohort, identified = scans.cohort(), scans.identified()

@@ -5,7 +5,8 @@ import functools
 import numpy as np
 
 from facet3d.arrays import Bools, Floats, Ints
-from facet3d.evaluation.comparisons import Compare, Comparisons, Listed, Matrix, Side, arrange, score_listed
+from facet3d.evaluation.comparisons import Compare, Comparisons, Matrix, Side
+from facet3d.evaluation.listed import Listed, arrange, score_listed
 from facet3d.evaluation.protocols import Plan, Split
 from facet3d.matching import Matcher, Model, Roster, ranking_scores
 
@@ -13,7 +14,7 @@ from facet3d.matching import Matcher, Model, Roster, ranking_scores
 def compare_split(
     plan: Plan, split: Split, scorer: Matcher | Model, templates: Floats, people: Ints, usable: Bools
 ) -> Comparisons:
-    """`templates`, `people` and `usable` have a row for every scan of the cohort. A model's scores are calibrated."""
+    """`templates`, `people` and `usable` have a row for every scan of the cohort."""
     matcher = scorer.matcher if isinstance(scorer, Model) else scorer
     compare: Compare = scorer.scores if isinstance(scorer, Model) else scorer.compare
 

@@ -122,13 +122,13 @@ def _genuine_scores(splits: Sequence[Comparisons]) -> tuple[Floats, Ints, Ints, 
 
 
 def _even_thresholds(sample: Floats) -> Floats:
-    """Thresholds across the whole range, for histograms and for thresholds that follow the impostors alone."""
+    """Thresholds across the whole range: for histograms, and to choose one by the impostors alone."""
     sample = sample[np.abs(sample) < 1e300]
     if not len(sample):
         return sample
     # The quantiles keep them dense among the scores even when a few lie far away.
     ranked = np.sort(sample)[:: len(sample) // 256 + 1]
-    return np.r_[ranked, np.linspace(ranked[len(ranked) // 100], sample.max(), _EVEN_THRESHOLDS)]
+    return np.append(ranked, np.linspace(ranked[len(ranked) // 100], sample.max(), _EVEN_THRESHOLDS))
 
 
 def _from_the_top(bins: Ints) -> Ints:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LightSource
 
 from facet3d.arrays import Floats
 from facet3d.evaluation.report.drawing import BLUE, GREY, Drawn, new_figure
@@ -56,10 +57,19 @@ def _depth(face: Face) -> Drawn:
     figure, image = new_figure(3.8), depth_image(face)
     side: Any = figure.add_subplot(1, 2, 1, projection="3d")
     side.plot_surface(
-        _X, _Y, image, color="#eee2d2", rcount=80, ccount=60, linewidth=0, rasterized=True, antialiased=False
+        _X,
+        _Y,
+        image,
+        color="#fff4e4",
+        lightsource=LightSource(340, 50),
+        rcount=80,
+        ccount=60,
+        linewidth=0,
+        rasterized=True,
+        antialiased=False,
     )
     side.view_init(elev=8, azim=38, vertical_axis="y")
-    side.set_aspect("equal")
+    side.set_box_aspect([np.ptp(_X), np.ptp(_Y), np.ptp(image)], zoom=1.3)
     side.set_axis_off()
     front = figure.add_subplot(1, 2, 2)
     figure.colorbar(front.imshow(image, extent=_EXTENT), label="z (mm)")
@@ -78,15 +88,13 @@ def _voxels(face: Face) -> Drawn:
     figure, volume = new_figure(2.1), distance_volume(face)
     whole, *panels = figure.subplots(1, 6)
     whole.imshow((volume == 0).sum(axis=2).T > 0, cmap="Greys", origin="lower")
-    whole.set(title="Occupied, from the side", xticks=[], yticks=[])
+    whole.set(title="Occupied", xticks=[], yticks=[])
     depths = np.flatnonzero((volume == 0).any(axis=(1, 2)))
     for axes, z in zip(panels, np.linspace(depths[-1], np.median(depths) - 2, 5).astype(int), strict=True):
         image = axes.imshow(volume[z], cmap="magma", origin="lower", vmin=0, vmax=len(volume) / 3)
         axes.set(title=f"Slice z = {z}", xticks=[], yticks=[])
     figure.colorbar(image, ax=panels, label="Voxels away", shrink=0.7, extend="max")
-    caption = (
-        "The voxels that hold the face, then slices of the distance to them, from the nose tip backwards."
-    )
+    caption = "The face's voxels from the side, then slices of the distance to them from the nose backwards."
     return Drawn("voxels", "The distance volume", caption, figure)
 
 
@@ -113,7 +121,7 @@ def _cloud_bases(faces: FaceSet, components: int) -> Drawn:
     rows = figure.subplots(2, _BASES_SHOWN)
     for row, (label, kind) in zip(rows, {"ICA": ICA, "NMF": NMF}.items(), strict=True):
         for axes, basis in _panels(row, label, kind(components).fit(clouds).components_):
-            _scatter(axes, mean, basis[:, 2], size=3, **_colours(basis[:, 2], signed=kind is ICA))
+            _scatter(axes, mean, basis[:, 2], size=8, **_colours(basis[:, 2], signed=kind is ICA))
             axes.set(xticks=[], yticks=[], xlabel="", ylabel="")
     caption = (
         "Each is drawn on the mean cloud and coloured by what it adds to z: red forwards, blue backwards."
@@ -137,8 +145,8 @@ def _depth_bases(faces: FaceSet, components: int) -> Drawn:
     for axes, basis in _panels(rows[2], "NMF", nmf.components_):
         axes.imshow(basis, **_colours(basis, signed=False))
     caption = (
-        "ICA's bases push the surface forwards (red) and backwards (blue); the middle row adds three standard "
-        "deviations of each to the mean face. NMF's can only add, so they pick out parts."
+        "ICA's bases push the surface forwards (red) and backwards (blue); the middle row adds three "
+        "standard deviations of each to the mean face. NMF's can only add, so they pick out parts."
     )
     return Drawn("depth-bases", "Basis faces of the depth image", caption, figure)
 

@@ -12,15 +12,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from facet3d.arrays import Floats
+from facet3d.evaluation.cells import percent
 from facet3d.evaluation.report.drawing import BLUE, GREY, ORANGE, Drawn, new_figure
 from facet3d.evaluation.result import Result
-from facet3d.evaluation.tables import percent
 from facet3d.metrics import Errors
 
 _MOST_CURVES = 16
 _MOST_RANKS = 20
 _BINS = 50
-_TICKS = np.array([1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
+_FAR = 1e30
+_COMPARISON_RATES = "False match rate (FMR)", "False non-match rate (FNMR)"
+_SEARCH_RATES = "Strangers who return someone (FPIR)", "Enrolled people not returned (FNIR)"
+_TICKS = 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95
 _probit = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 
@@ -36,13 +39,11 @@ def curves(results: Sequence[Result]) -> Iterator[Drawn]:
         yield _cmc([result for result in shown if result in ranked])
     if compared:
         caption = "Errors of single comparisons as the threshold moves. Lower is better. Each dot is an EER."
-        figure = _trade_off(compared, [result.errors for result in compared], "FMR", "FNMR")
+        figure = _trade_off(compared, [result.errors for result in compared], _COMPARISON_RATES)
         yield Drawn("det", "Detection error trade-off (DET)", caption, figure)
     if searched := [result for result in shown if result.fnir and result in ranked]:
-        caption = (
-            "Enrolled people who are not returned, against strangers who return someone. Lower is better."
-        )
-        figure = _trade_off(searched, [result.search_errors for result in searched], "FPIR", "FNIR")
+        caption = "Errors of whole searches as the threshold moves. Lower is better."
+        figure = _trade_off(searched, [result.search_errors for result in searched], _SEARCH_RATES)
         yield Drawn("open-set", "Searches with strangers", caption, figure)
     if compared:
         yield _histograms(compared)
@@ -108,7 +109,7 @@ def _cmc(results: Sequence[Result]) -> Drawn:
     return Drawn("cmc", "Cumulative match characteristic (CMC)", caption, figure)
 
 
-def _trade_off(results: Sequence[Result], curves: Sequence[Errors], false_alarm: str, miss: str) -> Figure:
+def _trade_off(results: Sequence[Result], curves: Sequence[Errors], labels: tuple[str, str]) -> Figure:
     """Normal deviate axes, from about the smallest rate that the data can show."""
     figure = new_figure(4.6)
     axes = figure.subplots()
@@ -118,15 +119,25 @@ def _trade_off(results: Sequence[Result], curves: Sequence[Errors], false_alarm:
     for number, errors in enumerate(curves):
         x, y = errors.fmr.clip(least_x / 2, 0.999), errors.fnmr.clip(least_y, 0.999)
         corners = np.diff(x, prepend=2) + np.diff(-y, prepend=2) != 0
-        axes.plot(_probit(x[corners]), _probit(y[corners]), clip_on=True, **_line(number))
-        if miss == "FNMR" and 0 < errors.eer < 1:
-            axes.scatter(*_probit([errors.eer] * 2), s=16, color=_line(number)["color"], zorder=3)
+        axes.plot(_probit(x[corners]), _probit(y[corners]), **_line(number))
+        if labels is _COMPARISON_RATES and 0 < errors.eer < 1:
+            axes.scatter(
+                _probit(errors.eer),
+                _probit(errors.eer),
+                s=36,
+                edgecolors="white",
+                color=_line(number)["color"],
+                zorder=3,
+            )
     axes.set_xticks(_probit(_TICKS), [percent(tick) for tick in _TICKS])
     # No errors at all cannot be placed on this scale, so they lie on a line of their own at the bottom.
-    above = _TICKS[_TICKS > 1.9 * least_y]
+    above = [tick for tick in _TICKS if tick > 1.9 * least_y]
     axes.set_yticks(_probit([least_y, *above]), ["none", *map(percent, above)])
     axes.set(
-        xlabel=false_alarm, xlim=_probit([least_x, 0.6]), ylabel=miss, ylim=_probit([0.8 * least_y, most_y])
+        xlabel=labels[0],
+        xlim=_probit([least_x, 0.6]),
+        ylabel=labels[1],
+        ylim=_probit([0.8 * least_y, most_y]),
     )
     axes.grid()
     _legend(figure, axes, [result.method for result in results])
@@ -139,9 +150,10 @@ def _histograms(results: Sequence[Result]) -> Drawn:
     figure = new_figure(0.5 + (2.6 if rows == 1 else 1.7) * rows)
     for number, result in enumerate(results, 1):
         axes, errors = figure.add_subplot(rows, columns, number), result.errors
-        thresholds = errors.thresholds[1:-1]
+        # Infinite scores belong in the outer bins.
+        thresholds = errors.thresholds[1:-1].clip(-_FAR, _FAR)
         below = {"Different people": 1 - errors.fmr[1:-1], "Same person": errors.fnmr[1:-1]}
-        low, high = (np.interp(tail, sum(below.values()) / 2, thresholds) for tail in (0.001, 0.999))
+        low, high = np.interp([0.001, 0.999], np.mean(list(below.values()), axis=0), thresholds)
         edges = np.linspace(low, high, _BINS + 1) + np.linspace(-1e-6, 1e-6, _BINS + 1)
         for (label, shares), colour in zip(below.items(), (ORANGE, BLUE), strict=True):
             # The outer bins take in what lies beyond them.

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 import facet3d
+from facet3d.evaluation.cells import Table
 from facet3d.evaluation.result import RANKS, Result, rate_key
-from facet3d.evaluation.tables import Table
 from facet3d.registration import REGISTRATION_VERSION
 from facet3d.representations import REPRESENTATION_VERSION
 from facet3d.text import printable, write_csv

@@ -42,15 +42,15 @@ def worst(result: Result) -> list[Miss]:
 
 
 def overlay(probe: Face, mate: Face, rival: Face) -> Figure:
-    """The three faces, the probe's difference from each of the others, and their profiles on top of each other."""
+    """The three faces, the probe's difference from the other two, and their profiles laid together."""
     figure = new_figure(2.3)
     *panels, profiles = figure.subplots(1, 6, width_ratios=[1, 1, 1, 1, 1, 0.9])
     shown = {
         "Probe": pictures.shaded(probe),
         "Right person": pictures.shaded(mate),
-        "Probe less right": pictures.difference_map(probe, mate, limit_mm=_LIMIT_MM),
+        "Probe minus right": pictures.difference_map(probe, mate, limit_mm=_LIMIT_MM),
         "Wrong person": pictures.shaded(rival),
-        "Probe less wrong": pictures.difference_map(probe, rival, limit_mm=_LIMIT_MM),
+        "Probe minus wrong": pictures.difference_map(probe, rival, limit_mm=_LIMIT_MM),
     }
     for axes, (title, picture) in zip(panels, shown.items(), strict=True):
         axes.imshow(picture)

@@ -12,7 +12,7 @@ import numpy as np
 
 from facet3d.arrays import Ints
 from facet3d.batch import register_all
-from facet3d.evaluation import tables
+from facet3d.evaluation import summary, tables
 from facet3d.evaluation.bootstrap import REPLICATES
 from facet3d.evaluation.cohort import ordinals
 from facet3d.evaluation.evaluation import Evaluation
@@ -67,9 +67,10 @@ def write_report(evaluation: Evaluation, folder: Path, *, faces: bool) -> Path:
     cohort = evaluation.cohort
     keys = {id(error): cohort.keys[scan] for scan, error in evaluation.refused_scans.items()}
     page = _template().render(
-        summary=tables.summary(evaluation),
-        notes=tables.notes(evaluation),
-        tables=list(tables.tables(evaluation, everything=True)),
+        summary=summary.headline(evaluation),
+        notes=summary.notes(evaluation),
+        tables=tables.tables(evaluation),
+        further_tables=tables.further_tables(evaluation),
         curves=curve_figures,
         subject=subject,
         anatomy=anatomy_figures,
@@ -128,7 +129,7 @@ def _overlays(evaluation: Evaluation, worst: list[misses.Miss]) -> Iterable[Draw
 
 
 def _faces(evaluation: Evaluation, scans: Ints) -> dict[int, Face]:
-    """Registering a few scans again is cheaper than having kept every face. A file that has gone is skipped."""
+    """Registering a few scans again is cheaper than keeping every face. A file that has gone is skipped."""
     sources = evaluation.cohort.sources
     results = register_all([sources[scan] for scan in scans] if sources else [], **evaluation.options)
     return {scan: face for scan, face in zip(scans.tolist(), results, strict=False) if isinstance(face, Face)}
