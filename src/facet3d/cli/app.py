@@ -69,6 +69,7 @@ def build_app() -> typer.Typer:
         callback=_top_level,
         no_args_is_help=True,
         add_completion=False,
+        pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
