@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from facet3d.matching import Calibration, Impostors, Model, as_method
+from facet3d.matching import Model, as_method
+from facet3d.matching.calibration import Calibration, Impostors
 from facet3d.registration import Face, grid, reference_face
 
 
