@@ -1,5 +1,6 @@
 """A depth camera's intrinsics, and the files that hold them."""
 
+import csv
 import json
 import math
 import os
@@ -18,7 +19,7 @@ _MATRIX = ("intrinsicmatrix", "cameramatrix", "k")
 _LENS = (("fx",), ("fy",), ("cx", "ppx"), ("cy", "ppy"))
 _DEPTH_SCALE = ("depthscale", "depthunits")
 _NESTED = ("intrinsic", "intrinsics")
-_KEY_AND_VALUE = re.compile(r'^[ "]*([A-Za-z][\w ]*)"?\s?[,;\t:][ "]*([^\r\n]*)', re.MULTILINE)
+_SEPARATORS = ":;\t,"
 
 
 @dataclass(frozen=True)
@@ -96,20 +97,32 @@ def camera_fields(content: bytes) -> dict[str, Any]:
     """What a camera file states, under keys in lower case without punctuation."""
     if len(content) > MAX_CAMERA_BYTES:
         raise _not_a_camera("is too large to be one")
-    text = content.decode("utf-8-sig", errors="replace").replace("\r", "\n")
-    if "{" not in text:
-        return _plain_keys({key: value.strip('",;\t ') for key, value in _KEY_AND_VALUE.findall(text)})
+    if b"{" not in content:
+        return _plain_keys(_pairs(content.decode("utf-8-sig", errors="replace")))
     try:
-        fields = _plain_keys(json.loads(text))
+        fields = _plain_keys(json.loads(content))
     except (ValueError, RecursionError) as error:
         raise _not_a_camera(f"is not valid JSON ({error})") from error
     return fields | _plain_keys(_first(fields, _NESTED))
 
 
+def _pairs(text: str) -> dict[str, str]:
+    """The first two cells of each line, either of which may be the key."""
+    pairs: dict[str, str] = {}
+    for line in text.splitlines():
+        separator = next((mark for mark in _SEPARATORS if mark in line), ",")
+        cells = [
+            cell.strip() for cell in next(csv.reader([line[:200]], delimiter=separator), []) if cell.strip()
+        ]
+        if len(cells) >= 2:
+            pairs |= {cells[1]: cells[0], cells[0]: cells[1]}
+    return pairs
+
+
 def _plain_keys(fields: object) -> dict[str, Any]:
     if not isinstance(fields, dict):
         return {}
-    return {re.sub("[^a-z]", "", key.lower()): value for key, value in fields.items()}
+    return {re.sub(r"[\W_]", "", key.lower()): value for key, value in fields.items()}
 
 
 def _first(fields: dict[str, Any], names: tuple[str, ...]) -> Any:

@@ -37,10 +37,10 @@ def depth_points(depth: NDArray[Any], camera: Camera, depth_scale: float | None)
     mm_per_count = _mm_per_count(depth, camera, depth_scale)
     farthest = _FARTHEST_MM / mm_per_count
     if depth.dtype.kind == "u" and depth.dtype.itemsize == 2:
-        counts, farthest = np.require(depth, np.uint16, "CAW"), min(farthest, _SATURATED)
+        counts, farthest = np.require(depth, np.uint16, ["C", "A", "W"]), min(farthest, _SATURATED)
     else:
         with np.errstate(over="ignore", invalid="ignore"):
-            counts = np.require(depth, np.float32, "CAW")
+            counts = np.require(depth, np.float32, ["C", "A", "W"])
     across = ((np.arange(width) - camera.cx) / camera.fx).astype(np.float32)
     down = ((np.arange(height) - camera.cy) / camera.fy).astype(np.float32)
     return _unproject(counts, np.float32(farthest), np.float32(mm_per_count), across, down)
@@ -86,7 +86,7 @@ def _unproject(
 ) -> Floats:
     total = 0
     for count in counts.ravel():
-        total += (np.float32(count) > 0) & (np.float32(count) < farthest)
+        total += int((np.float32(count) > 0) & (np.float32(count) < farthest))
     # Every pixel is written and only good ones are kept: a branch would stall at each hole.
     points = np.empty((total + 1, 3), np.float32)
     kept = np.uint64(0)

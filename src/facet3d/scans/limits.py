@@ -5,6 +5,7 @@ from facet3d.errors import ScanError
 MAX_POINTS = 20_000_000
 MAX_TRIANGLES = 2 * MAX_POINTS  # A closed surface has two triangles to a vertex.
 MAX_BYTES = 1 << 30  # For a file, and again for what it unpacks to.
+BEST_DEFLATE = 1032  # No deflate stream unpacks to more than this many times its size.
 
 
 def check_points(count: int) -> None:

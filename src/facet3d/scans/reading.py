@@ -78,7 +78,8 @@ def _tensor(attributes: Any, name: str) -> Any:
 
 def _as_array(source: Any) -> Any:
     if isinstance(source, np.ma.MaskedArray):
-        return source.filled(np.nan if source.dtype.kind == "f" else 0)
+        is_counts = source.dtype.kind != "f" and source.shape[-1] != 3
+        return source.filled(0) if is_counts else np.ma.filled(source.astype(float), np.nan)
     try:
         array = np.asarray(source)
     except ValueError as error:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 100
+_NOT_ROWS = ("#", "```", "---")
 
 Aliases = Mapping[str, Sequence[str]]
 
@@ -113,7 +114,7 @@ def _rows(reader: "Reader", header: _Header, path: object) -> Iterator[tuple[int
     for raw in reader:
         line, end = end + 1, header.lines_above + reader.line_num
         cells = [from_cell(cell.strip()) if "'" in cell else cell.strip() for cell in raw]
-        if not any(cells) or cells == title or (cells[0].startswith("#") and len(cells) < width):
+        if not any(cells) or cells == title or (len(cells) < width and cells[0].startswith(_NOT_ROWS)):
             continue
         # A cell may hold a line break, but not whole rows.
         if end > line and any(

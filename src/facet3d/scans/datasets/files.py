@@ -90,6 +90,9 @@ def _why_not_a_scan(path: Path) -> str | None:
         return "not a scan format"
     if _LANDMARK_NAME.search(stem) or _LANDMARK_NAME.fullmatch(path.parent.name.lower().removesuffix("s")):
         return _LANDMARKS if _size(path) < _PEEK_BYTES else None
+    # What `register --out` draws has no camera. Other data sets give real frames the same ending.
+    if name.endswith(".depth.png") and path.with_name(path.name[: -len("depth.png")] + "shaded.png").exists():
+        return _PICTURE
     if suffix in (".png", ".tif", ".tiff"):
         return _PICTURE if _TEXTURE_NAME.search(stem) or _is_picture(path) else None
     if suffix == ".raw" and re.search("color|colour|infrared", stem):

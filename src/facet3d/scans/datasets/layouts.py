@@ -99,6 +99,9 @@ DATABASES = {
 
 def recognise(paths: Sequence[str]) -> str | None:
     """The database whose scheme these names follow. BU-3DFE's raw twins make up half of its files."""
+    # A database's file names tell its scans apart. Where they repeat, it is the folders that do.
+    if len({path.rpartition("/")[2] for path in paths}) < len(paths):
+        return None
     for name, layout in DATABASES.items():
         if paths and 2 * sum(layout.names.search(path) is not None for path in paths) >= len(paths):
             return name

@@ -1,6 +1,7 @@
 """Datasets listed in a CSV file."""
 
 import os
+import re
 import unicodedata
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def read_manifest(path: Path) -> Dataset:
         raise DatasetError(f"{path} lists no scans. Add a row for each.")
     entries = [_entry(row, path) for row in rows]
     _check_listed_once(entries, rows, path)
+    _check_spelled_alike(entries, rows, path)
     if not any(os.path.exists(entry.path) for entry in entries):  # noqa: PTH110
         raise DatasetError(
             f"None of the files in {path} exists; the first would be {entries[0].path}. "
@@ -49,7 +51,28 @@ def _entry(row: Row, manifest: Path) -> Entry:
     if not (name and person and scan.name):
         missing = "person" if name and scan.name else "path"
         raise DatasetError(f"{manifest}: line {row.line} has no {missing}. Fill it in, or delete the line.")
-    return Entry(scan, unicodedata.normalize("NFC", person), session, columns)
+    return Entry(scan, " ".join(unicodedata.normalize("NFC", person).split()), _session(session), columns)
+
+
+def _session(label: str) -> str:
+    """A spreadsheet may have turned 2 into 2.0."""
+    label = unicodedata.normalize("NFKC", label)
+    if re.fullmatch(r"[0-9]{1,9}[.,][0-9]+(e\+[0-9]{1,2})?", label, re.IGNORECASE):
+        number = float(label.replace(",", "."))
+        return str(int(number)) if number.is_integer() else label
+    return label
+
+
+def _check_spelled_alike(entries: list[Entry], rows: list[Row], manifest: Path) -> None:
+    """Ada and ada may be one person or two, and either guess would spoil the results."""
+    spellings: dict[str, str] = {}
+    for entry, row in zip(entries, rows, strict=True):
+        first = spellings.setdefault(unicodedata.normalize("NFKC", entry.person).casefold(), entry.person)
+        if first != entry.person:
+            raise DatasetError(
+                f"{manifest}: line {row.line} has {entry.person!r} where an earlier line has {first!r}. "
+                "Spell one person alike, and two people further apart."
+            )
 
 
 def _check_listed_once(entries: list[Entry], rows: list[Row], manifest: Path) -> None:

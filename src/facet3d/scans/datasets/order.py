@@ -1,10 +1,12 @@
 """The order of people, files and sessions."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import takewhile
 from typing import Any
 
 from facet3d.errors import DatasetError
@@ -12,11 +14,19 @@ from facet3d.scans.datasets.dataset import Entry
 
 _DAY_FIRST = ("%d %m %Y", "%d %m %y")
 _MONTH_FIRST = ("%m %d %Y", "%m %d %y")
-_PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y")
-_TIMES = ("", " %H %M", " %H %M %S", " %I %M %p", " %I %M %S %p")
-_DATE_LIKE = re.compile(
-    r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|(\d\d?[-. ]+)?[a-z]{3,9}[-., ]+(\d\d?,? )?\d{2,4}\b", re.I
+_PLAIN_DATES = (
+    "%Y %m %d",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%b %d %Y",
+    "%B %d %Y",
+    "%d %b %y",
+    "%b %Y",
+    "%B %Y",
+    "%Y %b",
 )
+_TIMES = ("", " %H %M", " %H %M %S", " %I %M %p", " %I %M %S %p")
+_SEASONS = {"winter": "jan", "spring": "apr", "summer": "jul", "fall": "oct", "autumn": "oct"}
 
 
 def natural(text: str) -> tuple[list[Any], str]:
@@ -27,13 +37,13 @@ def natural(text: str) -> tuple[list[Any], str]:
 
 def in_order(entries: Sequence[Entry], first: Callable[[Entry], Any] = lambda entry: 0) -> tuple[Entry, ...]:
     """Sort by person, session and file name. Entries with no session count on from each person's others."""
-    rank = _session_ranks(entry.session for entry in entries if entry.session)
+    rank = _session_ranks([(entry.person, entry.session) for entry in entries if entry.session])
     person_key = {person: natural(person) for person in {entry.person for entry in entries}}
     ordered = sorted(
         entries,
         key=lambda entry: (
             person_key[entry.person],
-            rank.get(entry.session, len(rank)),
+            rank.get((entry.person, entry.session), math.inf),
             first(entry),
             natural(entry.path.with_suffix("").as_posix()),
         ),
@@ -51,23 +61,26 @@ def in_order(entries: Sequence[Entry], first: Callable[[Entry], Any] = lambda en
     return tuple(ordered)
 
 
-def _session_ranks(sessions: Iterable[str]) -> dict[str, int]:
-    labels = list(dict.fromkeys(sessions))
+def _session_ranks(sessions: list[tuple[str, str]]) -> dict[tuple[str, str], int]:
+    """The place of each (person, session)."""
+    labels = list(dict.fromkeys(label for _, label in sessions))
+    ordered = _by_date(labels)
     # Words such as "before" and "after" have no order but the one that they came in.
-    if any(character.isdigit() for label in labels for character in label):
-        labels = _by_date(labels) or sorted(labels, key=natural)
-    return {label: rank for rank, label in enumerate(labels)}
+    if ordered is None and not any(label[0].isdecimal() for label in labels):
+        wordings = {re.sub(r"[\W\d_]", "", label.casefold()) for label in labels}
+        if len(wordings) > 1 and any(len(wording) > 1 for wording in wordings):
+            return {session: rank for rank, session in enumerate(dict.fromkeys(sessions))}
+    rank = {label: rank for rank, label in enumerate(ordered or sorted(labels, key=natural))}
+    return {session: rank[session[1]] for session in sessions}
 
 
 def _by_date(labels: list[str]) -> list[str] | None:
     """The labels in order of time, if they are all dates."""
-    if not all(_DATE_LIKE.match(label) for label in labels):
-        return None
     orders = []
     for forms in (_DAY_FIRST, _MONTH_FIRST):
-        dates = {label: date for label in labels if (date := _date(label, _PLAIN_DATES + forms))}
+        dates = list(takewhile(bool, (_date(label, _PLAIN_DATES + forms) for label in labels)))
         if len(dates) == len(labels):
-            orders.append(sorted(labels, key=dates.__getitem__))
+            orders.append([label for _, label in sorted(zip(dates, labels, strict=True))])
     if len(orders) == 2 and orders[0] != orders[1]:
         one, other = next((one, other) for one, other in zip(*orders, strict=True) if one != other)
         raise DatasetError(
@@ -78,7 +91,9 @@ def _by_date(labels: list[str]) -> list[str] | None:
 
 
 def _date(label: str, forms: tuple[str, ...]) -> datetime | None:
-    words = " ".join(re.findall(r"\d+|[^\W\d_]+", label))
+    words = " ".join(_SEASONS.get(word, word) for word in re.findall(r"\d+|[^\W\d_]+", label.lower()))
+    if " " not in words:
+        return None
     for time in _TIMES:
         for form in forms:
             try:

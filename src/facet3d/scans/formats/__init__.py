@@ -92,9 +92,10 @@ def _unpack(content: bytes) -> bytes:
             start = file.read(_UNPACKED_AT_ONCE)
             if len(start) < _UNPACKED_AT_ONCE:
                 return start
-            # Seeking measures the rest without keeping it, so a small file cannot fill the memory.
-            size = file.seek(limits.MAX_BYTES + 1)
-            limits.check_bytes(size)
+            # The rest is measured without being kept, so that a small file cannot fill the memory.
+            while file.read(1 << 18):
+                limits.check_bytes(file.tell())
+            size = file.tell()
             file.seek(0)
             return file.read(size)
     except (OSError, EOFError, zlib.error) as error:

@@ -1,27 +1,18 @@
 """How a text file lays out its points: where they start, what separates them, which columns they are."""
 
-import csv
 import re
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from facet3d.errors import ScanError
+from facet3d.scans.formats.cells import COMMENTS, Row, as_header, as_point_row, lines_from, split
 
-_SEPARATORS = " ;|,"  # A space stands for any run of spaces and tabs.
 _SAMPLE_BYTES = 1 << 16
-_LONGEST_LINE = 4096
 _MOST_COLUMNS = 64
-_LINE = re.compile(r"[^\r\n]+")
-_NUMBER = re.compile(
-    r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan(?:\(\w*\))?|inf(?:inity)?)", re.I | re.A
-)
-_BLANK_SEPARATED = re.compile(r'"([^"]*)"|([^ \t]+)')
-_UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]")
-_AXIS = re.compile(
-    r"[\W_]*(?:(?:pos|position|point|p|coord|vertex|world)[\W_]*)?([xyz])[\W_]*(?:mm|cm|m|coord|coordinate|pos)?",
-    re.I,
-)
-_COUNT = re.compile(rb'"?(\d{1,18})"?[\s,;|]*')
+_COUNT = re.compile(rb'\s*"?(\d{1,18})"?[\s,;|]*')
+_EMPTY_ROWS = re.compile(rb"(?<![^\n])(?:\d*+[,;]{2,}+\r?\n){100,}+")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_UNDER_A_THOUSAND = re.compile(r"[-+]?\d{1,3}")
 
 
 class Dialect(NamedTuple):
@@ -34,156 +25,159 @@ class Dialect(NamedTuple):
 
     def describe(self) -> str:
         between = "blanks" if self.separator == " " else repr(self.separator)
-        mark = "comma" if self.decimal_comma else "point"
-        return f"{self.widths[0]} values separated by {between}, with a decimal {mark}"
-
-
-class _Row(NamedTuple):
-    separator: str
-    cells: list[str]
-    numeric: list[int]
+        example = "-1234,5" if self.decimal_comma else "-1234.5"
+        return f"{self.widths[0]} values like {example} (no thousands separator) with {between} between them"
 
 
 def find_dialect(content: bytes, start: int = 0) -> Dialect:
     """Study the top of a file. Titles, comments and a header may come before the points."""
-    # Latin-1 keeps one character to a byte, so positions hold.
-    sample = content[start : start + _SAMPLE_BYTES].decode("latin-1")
-    above: list[str] = []
-    lines = (line for line in _LINE.finditer(sample) if line[0].strip(' \t",;|'))
-    for line in lines:
-        row = _as_row(line[0])
-        if row is None or not _starts_table(row, sample, line.end()):
-            above.append(line[0])
-            continue
-        if len(row.cells) > _MOST_COLUMNS:
-            raise ScanError("unreadable", "the rows are too long to be points. Save one x, y, z to a line.")
-        header = next(filter(None, (_header(title, row) for title in reversed(above))), None)
-        if row.separator == "," and len(row.numeric) >= 6:
-            _refuse_split_decimals(sample[line.start() :], row, header)
-        filled = max(index for index, cell in enumerate(row.cells) if cell) + 1
-        return Dialect(
-            start + line.start(),
-            row.separator,
-            _has_decimal_comma(row, content, start + line.start()),
-            _columns(row, header, sample, line.end()),
-            (filled, max(len(row.cells), len(header or ()) if row.separator != " " else 0)),
-            (stated_count(above[-1].encode("latin-1").strip()) or 0) if above else 0,
-        )
-    if not any(character.isdigit() for character in sample) and any(_header(title, None) for title in above):
-        raise ScanError("empty", "the file has a header and no points. Export it again.")
-    raise ScanError("unreadable", "no rows of x, y and z were found. Save three numbers to a line.")
+    sample, start = _sample(content, start)
+    above, row, at = _find_table(sample)
+    table = sample[at:]
+    if len(row.cells) > _MOST_COLUMNS:
+        raise ScanError("unreadable", "the rows are too long to be points. Save one x, y, z to a line.")
+    # A first row that went wrong is not a title.
+    while above and _is_damaged_row(above[-1][0], row):
+        at = above.pop().start()
+    header = next(filter(None, (as_header(line[0], row) for line in reversed(above))), None)
+    columns = _columns(row, header, table)
+    _refuse_split_decimals(row, header, table)
+    _refuse_thousands(row, columns, table)
+    filled = max(index for index, cell in enumerate(row.cells) if cell) + 1
+    widths = filled, max(len(row.cells), len(header or ()))
+    count = stated_count(above[-1][0].encode("latin-1")) if above else None
+    return Dialect(
+        start + at, row.separator, _has_decimal_comma(row, content, start + at), columns, widths, count or 0
+    )
 
 
 def stated_count(line: bytes) -> int | None:
-    match = _COUNT.fullmatch(line)
+    match = _COUNT.fullmatch(line[:100])
     return int(match[1]) if match else None
 
 
 def is_remark(line: bytes, dialect: Dialect) -> bool:
     """A comment, a repeated header or a closing note, as opposed to a row that went wrong."""
-    text = line[:_LONGEST_LINE].decode("latin-1").removeprefix("\xef\xbb\xbf")
-    if text.startswith(("//", "%")) or text == "\x1a":
+    text = line.decode(errors="replace").removeprefix("\ufeff")
+    if text.startswith((*COMMENTS, "```", "---", "===", "\x1a")):
         return True
-    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in _cells(text, dialect.separator))
-    is_labelled = dialect.columns[0] > 0
+    is_labelled = min(dialect.columns) > 0
+    numbers = len(split(text, dialect.separator).numeric)
     return text.lstrip('"')[:1].isalpha() and numbers < (1 if is_labelled else 2)
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return [(quoted or bare).strip() for quoted, bare in _BLANK_SEPARATED.findall(line)]
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+def _sample(content: bytes, start: int) -> tuple[str, int]:
+    """The top of the file, and what to add to a position among its points to get one in the file."""
+    top, titles = content[start : start + 4096], b""
+    # An image of points may begin with more holes, written as empty cells, than a sample would hold.
+    holes = _EMPTY_ROWS.search(top) if b",," in top or b";;" in top else None
+    if holes and (run := _EMPTY_ROWS.match(content, start + holes.start())):
+        titles = top[: holes.start()]
+        if any(map(as_point_row, titles.decode("latin-1").splitlines())):
+            titles = b""
+        else:
+            start = run.end()
+    # Latin-1 keeps one character to a byte, so positions hold.
+    return (titles + content[start : start + _SAMPLE_BYTES]).decode("latin-1"), start - len(titles)
 
 
-def _as_row(line: str) -> _Row | None:
-    """The line split by whichever separator gives it the most numbers, if that is three or more."""
-    line = line[:_LONGEST_LINE].partition("#")[0]
-    if line.lstrip().startswith(("//", "%")):
-        return None
-    rows = []
-    # Blanks come last: "1, 2, 3" has three numbers either way.
-    for separator in (*(mark for mark in _SEPARATORS[1:] if mark in line), " "):
-        cells = _cells(line, separator)
-        rows.append(
-            _Row(separator, cells, [index for index, cell in enumerate(cells) if _NUMBER.fullmatch(cell)])
-        )
-    best = max(rows, key=lambda row: len(row.numeric))
-    return best if len(best.numeric) >= 3 else None
-
-
-def _rows_after(sample: str, at: int, most: int) -> list[_Row | None]:
-    rows: list[_Row | None] = []
-    for line in _LINE.finditer(sample, at):
-        if line[0].strip(' \t",;|') and not line[0].lstrip().startswith(("#", "//")):
-            rows.append(_as_row(line[0]))
-        if len(rows) == most:
-            break
-    return rows
-
-
-def _starts_table(row: _Row, sample: str, end: int) -> bool:
-    """A title can hold three numbers too, but the line below it looks different."""
-    numbered = [cell for cell in row.cells if cell] == [str(index) for index in range(len(row.numeric))]
-    if numbered and row.separator != " ":  # The header that pandas gives to unnamed columns.
-        return not any(mark in sample[end : end + 200] for mark in ".e")
-    if len(row.numeric) == sum(map(bool, row.cells)):
-        return True
-    return all(
-        below is not None and below.numeric[:3] == row.numeric[:3] for below in _rows_after(sample, end, 1)
+def _find_table(sample: str) -> tuple[list[re.Match[str]], Row, int]:
+    """The lines above the first row of points, that row, and where it starts."""
+    above: list[re.Match[str]] = []
+    for line in lines_from(sample):
+        row = as_point_row(line[0])
+        if row is not None and _starts_table(row, sample, line.end()):
+            return above, row, line.start()
+        above.append(line)
+    example = next((line[0] for line in reversed(above[:20]) if re.search(r"\d", line[0])), None)
+    if example is None and any(as_header(line[0]) for line in above):
+        raise ScanError("empty", "the file has a header and no points. Export it again.")
+    seen = "" if example is None else f" (a line reads {example[:60]!a})"
+    raise ScanError(
+        "unreadable", f"no rows of x, y and z were found{seen}. Save three plain numbers to a line."
     )
 
 
-def _header(line: str, row: _Row | None) -> list[str] | None:
-    """Each column's axis, or "" for another column, if the line names x, y and z."""
-    line = _UNIT.sub("", line[:_LONGEST_LINE]).lstrip("#/% ")
-    for separator in (row.separator if row else ",", "\t", *_SEPARATORS):
-        names = [
-            match[1].lower() if (match := _AXIS.fullmatch(cell)) else "" for cell in _cells(line, separator)
-        ]
-        if sorted(filter(None, names)) != ["x", "y", "z"]:
-            continue
-        # A sentence that mentions the axes has more words than the table has columns.
-        if row is None or len(names) <= len(row.cells) or separator == row.separator != " ":
-            return names
-    return None
+def _rows(text: str, separator: str, most: int, start: int = 0) -> list[Row]:
+    lines = (line[0] for line in lines_from(text, start) if not line[0].lstrip().startswith(COMMENTS))
+    return [split(line, separator) for line in islice(lines, most)]
 
 
-def _columns(row: _Row, header: list[str] | None, sample: str, end: int) -> tuple[int, int, int]:
+def _starts_table(row: Row, sample: str, end: int) -> bool:
+    """A title can hold three numbers too, but the line below it looks different."""
+    filled = [cell for cell in row.cells if cell]
+    if filled == [str(index) for index in range(len(filled))] and row.separator != " ":
+        return "." not in sample[end : end + 200]  # Or it is the header that pandas gives to unnamed columns.
+    if len(row.numeric) == len(filled):
+        return True
+    return all(below.numeric[:3] == row.numeric[:3] for below in _rows(sample, row.separator, 1, end))
+
+
+def _is_damaged_row(line: str, row: Row) -> bool:
+    """As wide as the table, with two of its first three numbers in place."""
+    other = split(line, row.separator)
+    if line.lstrip().startswith(COMMENTS) or len(other.cells) != len(row.cells) or as_point_row(line):
+        return False
+    cells = [other.cells[index] for index in row.numeric[:3]]
+    # Blanks also separate the words of a title such as "Scan 3 2024", so those need a sign or decimals.
+    number = r"[-+]\d|\d+[.,]\d" if row.separator == " " else r"[-+]?\d"
+    return sum(bool(re.match(number, cell)) for cell in cells) >= 2
+
+
+def _columns(row: Row, header: list[str] | None, table: str) -> tuple[int, int, int]:
     numeric = row.numeric
     # R leaves the column of row names out of its header, so a short header's places cannot be trusted.
     if header and len(header) > numeric[-1]:
         x, y, z = (header.index(axis) for axis in "xyz")
         if {x, y, z} <= set(numeric):
             return x, y, z
-    if len(numeric) > 3 and _is_row_number([row, *_rows_after(sample, end, 8)], numeric[0]):
+    if len(numeric) > 3 and _is_row_number(_rows(table, row.separator, 8), numeric[0]):
         numeric = numeric[1:]
     order = list(filter(None, header or "xyz"))
     return numeric[order.index("x")], numeric[order.index("y")], numeric[order.index("z")]
 
 
-def _is_row_number(rows: list[_Row | None], column: int) -> bool:
-    """Counting up from 0 or 1 beside a column that does not stand still, as a grid's would."""
-    cells = [row.cells[column : column + 2] for row in rows if row and len(row.cells) > column + 1]
+def _is_row_number(rows: list[Row], column: int) -> bool:
+    """Whole numbers that count up, beside a column that does not stand still as a grid's would."""
+    cells = [row.cells[column : column + 2] for row in rows if len(row.cells) > column + 1]
     if len(cells) < 2 or not all(first.isdecimal() and len(first) < 10 for first, _ in cells):
         return False
     counts_up = all(int(after[0]) == int(before[0]) + 1 for before, after in pairwise(cells))
-    return counts_up and not all(second.isdecimal() and second == cells[0][1] for _, second in cells)
+    is_grid = cells[0][1].lstrip("-").isdecimal() and cells[0][1] != "0" and len({y for _, y in cells}) == 1
+    return counts_up and not is_grid
 
 
-def _has_decimal_comma(row: _Row, content: bytes, start: int) -> bool:
+def _has_decimal_comma(row: Row, content: bytes, start: int) -> bool:
     numbers = "".join(row.cells[index] for index in row.numeric)
     if "." in numbers or "," in numbers:
         return "." not in numbers
     # The first row may be a hole, written as 0 0 0.
-    return content.find(b".", start) < 0 and (row.separator != "," or content.find(b'"', start) >= 0)
+    mark = b'"' if row.separator == "," else b","
+    return content.find(b".", start) < 0 and content.find(mark, start) >= 0
 
 
-def _refuse_split_decimals(table: str, row: _Row, header: list[str] | None) -> None:
+def _refuse_split_decimals(row: Row, header: list[str] | None, table: str) -> None:
     """A comma used as both separator and decimal mark reads as twice as many whole numbers."""
-    if "." in table or '"' in table:
+    if row.separator != "," or len(row.numeric) < 6 or "." in table or '"' in table:
         return
     if (header and len(header) * 2 == len(row.numeric)) or re.search(r"(?m)(?:^|,) ?(?:-0,|0\d)", table):
         raise ScanError(
             "unreadable",
             "commas stand between the values and within them. Save it with semicolons or decimal points.",
+        )
+
+
+def _refuse_thousands(row: Row, columns: tuple[int, int, int], table: str) -> None:
+    """Among whole numbers under a thousand, 1,234 is more likely a larger one than a fraction."""
+    if not any(_UNDER_A_THOUSAND.fullmatch(row.cells[column]) for column in columns):
+        return
+    rows = (row for row in _rows(table, row.separator, 100) if len(row.cells) > max(columns))
+    values = [row.cells[column] for row in rows for column in columns]
+    others = [value for value in values if not _UNDER_A_THOUSAND.fullmatch(value)]
+    whole = len(values) - len(others) - values.count("0")
+    if others and whole >= 10 and all(map(_THOUSANDS.fullmatch, others)):
+        raise ScanError(
+            "unreadable",
+            f"{others[0]} could be a fraction or have a thousands separator. Save the numbers without "
+            "thousands separators, or all with decimals.",
         )

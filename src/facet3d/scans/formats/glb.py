@@ -12,7 +12,7 @@ from facet3d.arrays import Floats, Ints
 from facet3d.errors import ScanError
 from facet3d.scans import limits
 from facet3d.scans.formats.file import ScanFile, cut_off, malformed
-from facet3d.scans.formats.meshes import MOST_PARTS, Part, assemble, placement
+from facet3d.scans.formats.meshes import MOST_PARTS, Part, assemble, check_corners, placement
 from facet3d.scans.formats.records import copy_rows
 from facet3d.scans.scan import Scan
 
@@ -67,23 +67,22 @@ class _Document:
             (index, np.eye(4)) for index in self.tree["scenes"][self.tree.get("scene", 0)].get("nodes", ())
         ]
         waiting.reverse()
-        for _ in range(MOST_PARTS):
-            if not waiting:
-                return
+        seen: set[int] = set()
+        while waiting:
             index, scene_from_parent = waiting.pop()
+            if index in seen or len(seen) == MOST_PARTS:
+                raise malformed("GLB", "its nodes form a loop, or are too many")
+            seen.add(index)
             node = self.tree["nodes"][index]
             scene_from_node = scene_from_parent @ _parent_from_node(node)
             if "mesh" in node:
                 yield self.tree["meshes"][node["mesh"]], scene_from_node
             waiting += [(child, scene_from_node) for child in reversed(node.get("children", []))]
-            if len(waiting) > MOST_PARTS:
-                break
-        raise malformed("GLB", "its nodes form a loop, or are too many")
 
     def _values(self, index: int, width: int) -> NDArray[Any]:
         accessor = self.tree["accessors"][index]
         count = accessor["count"]
-        (limits.check_points if width == 3 else limits.check_triangles)(count if width == 3 else count // 3)
+        (limits.check_points if width == 3 else check_corners)(count)
         view = self.tree["bufferViews"][accessor["bufferView"]]
         if "sparse" in accessor or "uri" in self.tree["buffers"][view["buffer"]]:
             raise ScanError("unreadable", "its points are sparse or in another file. Export one plain .glb.")

@@ -1,9 +1,10 @@
 """Polygons to triangles, and the parts of a scene to one scan."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from facet3d.arrays import Floats, Ints
 from facet3d.errors import ScanError
@@ -11,7 +12,9 @@ from facet3d.jit import kernel
 from facet3d.scans import limits
 from facet3d.scans.scan import Scan
 
-MOST_PARTS = 100_000  # Scenes can repeat their nodes, which multiplies them with every level.
+MOST_PARTS = 20_000  # Scenes can repeat their nodes, which multiplies them with every level.
+
+Counts = TypeVar("Counts", bound=tuple[int, ...])
 
 
 class Part(NamedTuple):
@@ -27,8 +30,22 @@ def triangulate(sizes: Ints, corners: Ints) -> Ints:
     count = int(np.maximum(sizes - 2, 0).sum())
     limits.check_triangles(count)
     triangles = np.empty((count, 3), np.int32)
-    _fan(np.require(sizes, np.int32, "CAW"), np.require(corners, np.int32, "CAW"), triangles)
+    _fan(sizes.astype(np.int32, copy=False), corners.astype(np.int32, copy=False), triangles)
     return triangles
+
+
+def with_room(guess: int, walk: Callable[[Ints], Counts], dtype: DTypeLike = np.int32) -> tuple[Ints, Counts]:
+    """The corners that a kernel collects, and its result. It runs again if they were more than `guess`.
+
+    The kernel counts on when its array is full, and its result ends with that count and a position.
+    """
+    corners = np.empty(guess, dtype)
+    result = walk(corners)
+    if result[-2] > guess:
+        check_corners(result[-2])
+        corners = np.empty(result[-2], dtype)
+        result = walk(corners)
+    return corners[: result[-2]], result
 
 
 def check_corners(count: int) -> None:

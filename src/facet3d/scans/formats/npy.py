@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from facet3d.errors import ScanError
 from facet3d.scans import limits
 from facet3d.scans.camera import CameraSource, read_camera
-from facet3d.scans.formats.file import ScanFile, cut_off, malformed
+from facet3d.scans.formats.file import ScanFile, cut_off, malformed, not_depth
 from facet3d.scans.formats.records import points_of_columns
 from facet3d.scans.scan import Scan
 
@@ -50,9 +50,7 @@ def scan_of_array(array: NDArray[Any], camera: CameraSource | None, depth_scale:
         array = array.squeeze(array.shape.index(1))
     if array.dtype.kind in "fiu" and array.ndim == 3 and 3 <= array.shape[2] <= _MOST_COLUMNS:
         if array.dtype.itemsize == 1:
-            raise ScanError(
-                "not_depth", "this is a colour picture, which holds no depth. Give points or depths."
-            )
+            raise not_depth("a colour picture")
         array = array.reshape(-1, array.shape[2])
     if array.ndim == 2 and 3 <= array.shape[1] <= _MOST_COLUMNS:
         return Scan(array[:, :3])
@@ -65,8 +63,14 @@ def scan_of_array(array: NDArray[Any], camera: CameraSource | None, depth_scale:
 
 def scan_of_depth(depth: NDArray[Any], camera: CameraSource | None, depth_scale: float | None) -> Scan:
     """A frame from a file, with the camera found for it."""
+    if depth.dtype.itemsize == 1:
+        raise not_depth("an 8-bit grey picture")
     if camera is None:
-        raise no_camera()
+        raise ScanError(
+            "camera",
+            "a depth image needs its camera. Put intrinsics.json beside it or one folder above, "
+            "or give --camera.",
+        )
     camera = read_camera(camera)
     height, width = depth.shape
     # Phones give float depth, and intrinsics for a larger picture of the same view.
@@ -74,14 +78,6 @@ def scan_of_depth(depth: NDArray[Any], camera: CameraSource | None, depth_scale:
     if depth.dtype.kind == "f" and same_view:
         camera = camera.resized(width, height)
     return Scan.from_depth(depth, camera, depth_scale=depth_scale)
-
-
-def no_camera() -> ScanError:
-    return ScanError(
-        "camera",
-        "a depth image needs its camera. Put intrinsics.json beside it or one folder above, "
-        "or give --camera.",
-    )
 
 
 def _scan_of_records(records: NDArray[Any]) -> Scan:

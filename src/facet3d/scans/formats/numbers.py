@@ -18,7 +18,7 @@ TAB, NEWLINE, RETURN, SPACE = b"\t\n\r "
 HASH, QUOTE, COMMA_SIGN = b'#",'
 _PLUS, _MINUS, _DOT, _ZERO, _OPEN, _CLOSE = b"+-.0()"
 _A, _E, _Z = b"aez"
-_NAN, _INF = int.from_bytes(b"nan"), int.from_bytes(b"inf")
+_NA, _NAN, _INF = (int.from_bytes(word) for word in (b"na", b"nan", b"inf"))
 LOWER_CASE = 0x20  # The bit that makes a letter small.
 _POWERS_OF_TEN = np.array([float(f"1e{exponent}") for exponent in range(309)])
 _ROOM_FOR_A_DIGIT = 10**17
@@ -143,10 +143,12 @@ def number_at(text: Text, start: int, marks: int) -> tuple[float, int]:
 
 @kernel_no_alloc
 def _skip_nan(text: Text, at: int) -> int:
-    """Past nan, inf, Infinity or Windows' nan(ind), if one stands here."""
+    """Past nan, inf, Infinity, R's NA or Windows' nan(ind), if one stands here."""
     word = 0
     for offset in range(3):
         word = word << 8 | byte_at(text, at + offset) | LOWER_CASE
+    if word >> 8 == _NA and not _A <= word & 255 <= _Z:
+        return at + 2
     while word in (_NAN, _INF):
         byte = byte_at(text, at)
         if not (_A <= byte | LOWER_CASE <= _Z or _OPEN <= byte <= _CLOSE):

@@ -1,6 +1,7 @@
 """OFF, with or without colours and normals."""
 
 import re
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from facet3d.arrays import Ints
 from facet3d.scans import limits
 from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off, malformed, text_start
 from facet3d.scans.formats.lean import kernel_no_alloc
-from facet3d.scans.formats.meshes import check_corners, triangulate
+from facet3d.scans.formats.meshes import triangulate, with_room
 from facet3d.scans.formats.numbers import (
     HASH,
     Text,
@@ -50,15 +51,10 @@ def _triangles(content: bytes, at: int, face_count: int) -> tuple[Ints, int]:
     if 2 * face_count > len(content) - at + 1:
         raise too_few
     sizes = np.empty(face_count, np.int32)
-    room = 4 * face_count
-    while True:
-        corners = np.empty(room, np.int32)
-        rows, needed, end = _read_faces(as_text(content), at, sizes, corners)
-        if rows < face_count:
-            raise too_few if end == len(content) else bad_line(content, end, "a whole face")
-        if needed <= room:
-            return triangulate(sizes, corners[:needed]), end
-        check_corners(room := needed)
+    corners, (rows, _, end) = with_room(4 * face_count, partial(_read_faces, as_text(content), at, sizes))
+    if rows < face_count:
+        raise too_few if end == len(content) else bad_line(content, end, "a whole face")
+    return triangulate(sizes, corners), end
 
 
 @kernel_no_alloc

@@ -1,5 +1,7 @@
 """PLY, as text or binary in either byte order."""
 
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 from facet3d.arrays import Floats, Ints
 from facet3d.scans.formats import ply_rows
 from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off, is_padding, malformed
-from facet3d.scans.formats.meshes import check_corners, triangulate
+from facet3d.scans.formats.meshes import triangulate, with_room
 from facet3d.scans.formats.numbers import as_text
 from facet3d.scans.formats.ply_header import Element, read_header
 from facet3d.scans.formats.records import copy_rows, points_of_columns, points_of_records, strided
@@ -38,7 +40,7 @@ def _text_element(content: bytes, at: int, element: Element) -> tuple[NDArray[An
     # A value takes a digit and a space at the least.
     if 2 * element.rows * len(element.properties) > len(content) - at + 1:
         raise _too_few(element)
-    is_list = np.array([item.length_dtype is not None for item in element.properties])
+    is_list = np.array([not item.is_scalar for item in element.properties])
     roles = np.full(len(is_list), ply_rows.UNUSED)
     points = np.empty((0, 3))
     sizes = np.empty(0, np.int32)
@@ -48,38 +50,26 @@ def _text_element(content: bytes, at: int, element: Element) -> tuple[NDArray[An
     elif (listed := element.corners()) is not None:
         roles[listed] = ply_rows.CORNERS
         sizes = np.empty(element.rows, np.int32)
-    room = 4 * len(sizes)
-    while True:
-        corners = np.empty(room, np.int32)
-        rows, needed, end = ply_rows.read_text(
-            as_text(content), at, element.rows, is_list, roles, points, sizes, corners
+    walk = partial(ply_rows.read_text, as_text(content), at, element.rows, is_list, roles, points, sizes)
+    corners, (rows, _, end) = with_room(4 * len(sizes), walk)
+    if rows < element.rows:
+        raise (
+            _too_few(element) if end == len(content) else bad_line(content, end, "what the header describes")
         )
-        if rows < element.rows:
-            raise (
-                _too_few(element)
-                if end == len(content)
-                else bad_line(content, end, "what the header describes")
-            )
-        if needed <= room:
-            return points if len(points) else triangulate(sizes, corners[:needed]), end
-        check_corners(room := needed)
+    return points if len(points) else triangulate(sizes, corners), end
 
 
 def _binary_element(content: bytes, at: int, element: Element) -> tuple[NDArray[Any], int]:
     """An element's points or triangles, if it holds any, and its end."""
     properties = element.properties
-    smallest = np.cumsum(
-        [
-            0,
-            *(
-                (item.dtype if item.length_dtype is None else item.length_dtype).itemsize
-                for item in properties
-            ),
-        ]
-    ).tolist()
+    # Where each property starts in a row whose lists are empty, and then that row's size.
+    smallest = [
+        0,
+        *accumulate(item.dtype.itemsize if item.is_scalar else item.length_size for item in properties),
+    ]
     if at + element.rows * smallest[-1] > len(content):
         raise _too_few(element)
-    if all(item.length_dtype is None for item in properties):
+    if all(item.is_scalar for item in properties):
         end = at + element.rows * smallest[-1]
         if element.name != "vertex":
             return np.empty(0), end
@@ -110,24 +100,21 @@ def _only_triangles(content: bytes, at: int, element: Element) -> tuple[Ints, in
 
 def _gather(content: bytes, at: int, element: Element, wanted: int | None) -> tuple[Ints, NDArray[Any], int]:
     """How many values one property has in each row, those values, and the element's end."""
-    lengths = [item.length_dtype for item in element.properties]
-    layout = (
-        np.array([0 if dtype is None else dtype.itemsize for dtype in lengths]),
-        np.array([item.dtype.itemsize for item in element.properties]),
-        any(dtype is not None and dtype.str[0] == ">" for dtype in lengths),
-    )
-    dtype = element.properties[wanted or 0].dtype
+    properties = element.properties
+    length_sizes = np.array([item.length_size for item in properties])
+    value_sizes = np.array([item.dtype.itemsize for item in properties])
+    big_endian = any(item.length_dtype is not None and item.length_dtype.str[0] == ">" for item in properties)
+    dtype = properties[wanted or 0].dtype
     sizes = np.empty(0 if wanted is None else element.rows, np.int32)
-    room = min(4 * len(sizes), (len(content) - at) // dtype.itemsize)
-    while True:
-        values = np.empty(room * dtype.itemsize, np.uint8)
-        index = -1 if wanted is None else wanted
-        needed, end = ply_rows.read_binary(as_text(content), at, element.rows, *layout, index, sizes, values)
-        if end > len(content):
-            raise _too_few(element)
-        if needed <= room:
-            return sizes, values.view(dtype)[:needed], end
-        check_corners(room := needed)
+
+    def walk(values: NDArray[Any]) -> tuple[int, int]:
+        layout = length_sizes, value_sizes, big_endian, -1 if wanted is None else wanted
+        return ply_rows.read_binary(as_text(content), at, element.rows, *layout, sizes, values.view(np.uint8))
+
+    values, (_, end) = with_room(min(4 * len(sizes), (len(content) - at) // dtype.itemsize), walk, dtype)
+    if end > len(content):
+        raise _too_few(element)
+    return sizes, values, end
 
 
 def _too_few(element: Element) -> Exception:

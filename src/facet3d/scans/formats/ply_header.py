@@ -23,6 +23,14 @@ class Property(NamedTuple):
     dtype: np.dtype[Any]
     length_dtype: np.dtype[Any] | None  # None unless it is a list.
 
+    @property
+    def is_scalar(self) -> bool:
+        return self.length_dtype is None
+
+    @property
+    def length_size(self) -> int:
+        return 0 if self.length_dtype is None else self.length_dtype.itemsize
+
 
 class Element(NamedTuple):
     name: str
@@ -31,7 +39,7 @@ class Element(NamedTuple):
 
     def axes(self) -> list[int]:
         """Which properties are x, y and z."""
-        names = [item.name if item.length_dtype is None else "" for item in self.properties]
+        names = [item.name if item.is_scalar else "" for item in self.properties]
         if not {"x", "y", "z"} <= set(names):
             raise malformed("PLY", "its vertices have no x, y and z")
         return [names.index(axis) for axis in "xyz"]
@@ -39,7 +47,7 @@ class Element(NamedTuple):
     def corners(self) -> int | None:
         """Which property lists a face's corners."""
         for index, item in enumerate(self.properties):
-            if self.name == "face" and item.name.startswith("vertex_ind") and item.length_dtype is not None:
+            if self.name == "face" and item.name.startswith("vertex_ind") and not item.is_scalar:
                 return index
         return None
 

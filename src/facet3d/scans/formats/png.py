@@ -12,7 +12,6 @@ from facet3d.scans.formats.file import cut_off
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR"
 _PLAIN_GREY_16 = bytes([16, 0, 0, 0, 0])
-_BEST_COMPRESSION = 1032  # No deflate stream unpacks to more than this many times its size.
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 
 
@@ -25,7 +24,7 @@ def decode(content: bytes) -> NDArray[np.uint16]:
     limits.check_points(width * height)
     packed = _image_data(content)
     size = height * (1 + 2 * width)
-    if not (width and 0 < size <= _BEST_COMPRESSION * len(packed)):
+    if not (width and 0 < size <= limits.BEST_DEFLATE * len(packed)):
         raise cut_off(f"it announces {width} x {height} pixels and holds fewer")
     try:
         rows = np.frombuffer(deflate.zlib_decompress(packed, size), np.uint8)

@@ -23,6 +23,10 @@ def read(file: ScanFile) -> Scan:
         raise ScanError(
             "unreadable", "the file is binary, not rows of x, y and z. Export it as text or as PLY."
         )
+    if not content.isascii():
+        content = content.replace("\N{MINUS SIGN}".encode(), b"-").replace(
+            "\N{NO-BREAK SPACE}".encode(), b" "
+        )
     return _read_table(content, find_dialect(content, start))
 
 
@@ -48,7 +52,7 @@ def _read_table(content: bytes, dialect: Dialect) -> Scan:
             break
         at = after
     if at < len(content):
-        raise bad_line(content, at, f"a row like the first ({dialect.describe()})")
+        raise bad_line(content, at, dialect.describe())
     if count < promised:
         raise cut_off(f"it announces {promised:,} points and holds {count:,}")
     check_last_number(content)

@@ -24,7 +24,7 @@ _PLACEMENT = {
     b"matrix",
 }
 _CHOICE = {b"whichChoice", b"whichChild"}
-_MOST_TOKENS = 2_000_000  # Lists of numbers count as one.
+_MOST_TOKENS = 500_000  # Lists of numbers count as one.
 _DEEPEST = 200
 _NUMBER_RUN = re.compile(rb"(?:" + _GAP.pattern + rb"[-+.\d][-+.\w]*+)*+")
 

@@ -1,0 +1,99 @@
+"""Delimited text as people save it gives the clean file's points, or a message that names the cause."""
+
+import numpy as np
+import pytest
+
+from facet3d.errors import ScanError
+from facet3d.scans import Upload, as_scan
+
+POINTS = [[1.5, -2.25, 300.0], [-4.5, 5.0, 301.75], [7.125, 8.5, -302.5]]
+
+
+def read(text, name="scan.txt"):
+    return as_scan(Upload(name, text.encode() if isinstance(text, str) else text)).points
+
+
+def table(row, top="", bottom="", mark="."):
+    cells = [[str(value).replace(".", mark) for value in point] for point in POINTS]
+    return top + "".join(row.format(x=x, y=y, z=z, n=n) + "\n" for n, (x, y, z) in enumerate(cells)) + bottom
+
+
+FORMS = {
+    "aligned": table("  {x:>9}\t\t{y:>9} {z:>9}  "),
+    "comma and space": table("{x}, {y}, {z}"),
+    "closing separator": table("{x};{y};{z};"),
+    "bars": table("| {x} | {y} | {z} |", "| x | y | z |\n|---|---|---|\n"),
+    "quotes": table('"{x}","{y}","{z}"', '"x","y","z"\n'),
+    "decimal comma": table("{x};{y};{z}", mark=","),
+    "decimal comma and blanks": table("{x} {y}\t{z}", mark=","),
+    "decimal comma in quotes": table('"{x}","{y}","{z}"', mark=","),
+    "decimal comma after holes": table("{x};{y};{z}", "0;0;0\n0;0;0\n", mark=","),
+    "title with numbers": table("{x} {y} {z}", "Scan 3 of 12 from 2024\nScan 3 2024\n640 480\n\n"),
+    "Excel's separator line": table("{x};{y};{z}", "\ufeffsep=;\nX;Y;Z\n;;\n", ";;\n;;\n"),
+    "comments": table("{x} {y} {z} # seen\n// and 1 2 3\n% more", "# 1 2 3\n"),
+    "a sentence on the axes": table("{x} {y} {z}", "# z is up, then y and x\n"),
+    "columns in another order": table("{z},{n},{x},{y}", "Z (mm),id,X (mm),Y (mm)\n"),
+    "units with blanks": table("{z} {x} {y}", "z [mm] x [mm] y [mm]\n"),
+    "normals first": table("0.5,0.5,0.7,{x},{y},{z}", "nx,ny,nz,x,y,z\n"),
+    "CloudCompare": table("{x},{y},{z},255,0,0", "//X,Y,Z,R,G,B\n3\n"),
+    "pandas": table("{n},{x},{y},{z}", ",x,y,z\n", "3,,,\n"),
+    "pandas, from a frame with an empty top": table("{n},{x},{y},{z}", ",x,y,z\n" + "7,,,\n" * 30_000),
+    "many holes between points": table("{x},{y},{z}" + "\n,," * 200),
+    "pandas without names": table("{n},{x},{y},{z}", ",0,1,2\n"),
+    "pandas without names or index": table("{x},{y},{z}", "0,1,2\n"),
+    "R": table('"{n}" {x} {y} {z}', '"x" "y" "z"\n', '"3" NA NA NA\n'),
+    "row numbers": table("{n} {x} {y} {z}"),
+    "labels": table('"point, {n}",{x},{y},{z}'),
+    "notes in some rows": table("{x},{y},{z},", "x,y,z,note\n", "nan,nan,nan,lost\n"),
+    "empty first column": table(",{x},{y},{z}"),
+    "holes": table("{x} {y} {z}\nNaN -nan(ind) inf\n0 0 0\n-999999 -999999 -999999\n3.4e38 3.4e38 3.4e38"),
+    "typographic minus": table("{x}\N{NO-BREAK SPACE}{y} {z}").replace("-", "\N{MINUS SIGN}"),
+    "closing note": table("{x},{y},{z}", "```\n", "Total,3\nEND\n```\n"),
+    "blocks with counts": table("1\n{x} {y} {z}"),
+    "title in a Windows code page": table("{x} {y} {z}", "Gesicht Müller\n").encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms(form):
+    np.testing.assert_array_equal(read(FORMS[form]), POINTS)
+
+
+def test_far_from_the_origin_keeps_its_decimals():
+    assert read("56000004.98 55999988.98 55999378.88\n").tolist() == [[56000004.98, 55999988.98, 55999378.88]]
+
+
+def test_a_grid_is_not_taken_for_row_numbers():
+    grid = [[x, 7, 500 + x * x, 255] for x in range(10)]
+    np.testing.assert_array_equal(
+        read("".join("{} {} {} {}\n".format(*row) for row in grid)), np.array(grid)[:, :3]
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "cause"),
+    [
+        (table("{x} {y} {z}", bottom="1.5 2.5\n1 2 3\n"), "unreadable", "line 4, '1.5 2.5'"),
+        (table("{x} {y} {z}", bottom="1 2 3 4\n"), "unreadable", "line 4"),
+        (table("{x},{y},{z}", "x,y,z\nabout 3,4.5,6.5\n"), "unreadable", "line 2, 'about 3"),
+        (table("{x} {y} {z}", "1.5x 4.5 6.5\n"), "unreadable", "line 1"),
+        (table("{x};{y};{z}", bottom="1;2;1,234.5\n"), "unreadable", "no thousands separator"),
+        ("12;-7;987\n" * 10 + "13;-8;1.002\n", "unreadable", "1.002 could be a fraction"),
+        (table("{x},{y},{z}", "x,y,z\n", mark=","), "unreadable", "commas stand between"),
+        ("1,05,2,50,3,75\n", "unreadable", "commas stand between"),
+        (table("{x} {y} {z}", "4\n"), "unreadable", "announces 4 points and holds 3"),
+        (table("{x} {y}"), "unreadable", "no rows of x, y and z"),
+        ("500 " * 640, "unreadable", "too long to be points"),
+        (table("{x} {y} {z}").encode("utf-16"), "unreadable", "Save it as UTF-8"),
+        (bytes(range(256)), "unreadable", "binary"),
+        ("x,y,z\n", "empty", "no points"),
+        (" \n\n", "empty", "empty"),
+        ("nan nan nan\n", "empty", "no valid points"),
+    ],
+    ids=lambda value: ascii(value)[:24],
+)
+def test_refusals(text, code, cause):
+    with pytest.raises(ScanError) as refusal:
+        read(text)
+    assert refusal.value.code == code
+    assert cause in refusal.value.reason
