@@ -42,6 +42,7 @@ def test_serving_again_keeps_the_people_that_the_user_added(cli, monkeypatch, fa
         before = [(person.name, person.scans) for person in gallery.people()]
         assert cli("demo", "--serve").status == 0
         assert [(person.name, person.scans) for person in gallery.people()] == before
+    assert not path.with_name("report").exists()
     assert [sample.is_file() for sample in samples.values()] == [True] * 3
 
 

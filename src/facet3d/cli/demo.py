@@ -20,6 +20,7 @@ from facet3d.cli.serve import serve_demo
 if TYPE_CHECKING:
     from facet3d.cli.demo_data import DemoFolder
 
+_FOLDER = Path("facet3d-demo")
 _PROBES = {
     "ada-again.ply": "Ada again, smiling",
     "stranger.ply": "A stranger",
@@ -29,9 +30,7 @@ _PROBES = {
 
 def demo(
     out: Output,
-    root: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to work in.")] = Path(
-        "facet3d-demo"
-    ),
+    root: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to work in.")] = _FOLDER,
     serve: Annotated[
         bool, typer.Option("--serve", help="Open the web page on the demo's gallery, in place of the tour.")
     ] = False,
@@ -50,15 +49,18 @@ def demo(
         folder.write_dataset(progress)
         folder.write_samples()
     with out.progress("Enrolling") as progress:
-        people = folder.enroll_dataset(progress)
+        folder.enroll_dataset(progress)
 
     # The steps get an Output of their own, because a refusal is part of the tour and not a failure of it.
     steps, ada = Output(out.json), folder.samples / "ada.ply"
-    _show(out, f"One scan enrols Ada, beside {people} others", "enroll", folder.gallery, "--name", "ada", ada)
+    _show(
+        out, "One scan enrols Ada beside the dataset's people", "enroll", folder.gallery, "--name", "ada", ada
+    )
     enroll(folder.gallery, [ada], DatasetFlags(), BatchFlags(), steps, name="ada")
     if serve:
         serve_demo(folder.gallery, {label: folder.samples / name for name, label in _PROBES.items()}, steps)
-    _tour(folder, steps)
+    else:
+        _tour(folder, steps)
 
 
 def _tour(folder: "DemoFolder", out: Output) -> None:
@@ -67,13 +69,7 @@ def _tour(folder: "DemoFolder", out: Output) -> None:
         identify(folder.gallery, [folder.samples / name], ScanFlags(), out, top=3)
 
     options = "--method", "paper", "--method", "default", "--report", folder.report, "--faces"
-    _show(
-        out,
-        "The paper's twelve methods and the default, on simulated scans",
-        "evaluate",
-        folder.dataset,
-        *options,
-    )
+    _show(out, "The paper's table, on simulated scans", "evaluate", folder.dataset, *options)
     files = FileFlags(report=folder.report, faces=True)
     evaluate(ProtocolFlags(), files, DatasetFlags(), BatchFlags(), out, folder.dataset, ["paper", "default"])
 

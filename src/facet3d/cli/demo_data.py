@@ -54,9 +54,8 @@ class DemoFolder:
             write_ply(self.samples / f"{name}.ply", simulated.scan.points)
         write_ply(self.samples / "no-face.ply", shoulders)
 
-    def enroll_dataset(self, progress: Progress) -> int:
-        """Enrol each person's first scan. Returns how many people the gallery holds."""
+    def enroll_dataset(self, progress: Progress) -> None:
+        """Enrol each person's first scan."""
         firsts = [(name, entries[0].path) for name, entries in load_dataset(self.dataset).by_person().items()]
         with Gallery(self.gallery, interface="cli") as gallery:
             list(gallery.enroll_many(firsts, progress=progress))
-            return len(gallery)
