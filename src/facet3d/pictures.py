@@ -12,7 +12,7 @@ from facet3d.registration import grid
 
 Picture = NDArray[np.uint8]
 
-_LIGHT = np.array([-0.35, 0.45, 0.82], np.float32)
+_LIGHT = np.array([-0.3, 0.42, 0.856], np.float32)
 _SEEN, _FILLED = np.array([[238, 226, 210], [150, 176, 206]], np.float32)
 # Blue to red through white reads the same with the common kinds of colour blindness.
 _BLUE_TO_RED = np.array([(33, 102, 172), (146, 197, 222), (247, 247, 247), (244, 165, 130), (178, 24, 43)])
@@ -36,7 +36,7 @@ def shaded(face: Surface, *, zoom: int = 4) -> Picture:
     down, right = np.gradient(face.depth.astype(np.float32), grid.PITCH)
     light = (_LIGHT[2] - _LIGHT[0] * right + _LIGHT[1] * down) / np.sqrt(1 + right**2 + down**2)
     tint = np.where((face.observed | ~grid.CROP)[..., None], _SEEN, _FILLED)
-    return np.array(_cropped(tint * (0.2 + 0.8 * light.clip(0))[..., None], zoom))
+    return np.array(_cropped(tint * (0.3 + 0.75 * light.clip(0))[..., None], zoom))
 
 
 def difference(face: Surface, other: Surface) -> Floats:

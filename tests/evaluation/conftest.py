@@ -7,7 +7,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from facet3d.matching import Model, as_method
-from facet3d.matching.calibration import Calibration, Impostors
+from facet3d.matching.calibration import Calibration
 from facet3d.registration import Face, grid, reference_face
 
 
@@ -59,8 +59,9 @@ def model():
     others = make_crowd(60, 4, noise=0.9, seed=9)
     matcher = as_method("depth-dct:k=6").fit(others.faces, others.labels)
     first, second = (matcher.encode(others.faces[scan::4]) for scan in (0, 1))
-    strangers = Impostors(matcher.compare(first, second)[np.triu_indices(60, 1)], pairs=1770)
-    return Model("small", matcher, Calibration.fit([strangers], source="user"))
+    levels = np.linspace(0, 2.5, 11)
+    raw = np.quantile(matcher.compare(first, second)[np.triu_indices(60, 1)], 1 - 10**-levels)
+    return Model("small", matcher, Calibration(tuple(raw), tuple(levels), "user", pairs=1770))
 
 
 @pytest.fixture(scope="session")

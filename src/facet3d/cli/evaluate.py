@@ -150,6 +150,7 @@ def evaluate(
                 **vars(design),
                 **options,
             )
+        evaluation.settings.update(vars(layout), dataset=str(dataset), train=train and str(train))
     if "evaluate" in sys.argv:
         evaluation.settings["command"] = shlex.join(["facet3d", *sys.argv[1:]])
     for refusal in evaluation.refusals:

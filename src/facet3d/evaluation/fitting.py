@@ -10,7 +10,7 @@ from facet3d.errors import ScanError, TooFewScansError
 from facet3d.evaluation.cohort import Cohort
 from facet3d.evaluation.comparisons import Comparisons
 from facet3d.evaluation.contenders import Contender
-from facet3d.evaluation.intake import Intake, Needs, take_in
+from facet3d.evaluation.intake import Intake, Needs, local_jobs, take_in
 from facet3d.evaluation.protocols import Plan, Split
 from facet3d.evaluation.scoring import compare_split
 from facet3d.matching import AnyMethod, FaceSet, Matcher, Model
@@ -49,7 +49,9 @@ def trained(
         method = contender.method
         return method if isinstance(method, Model) else method.fit(faces, people, adapt=True)
 
-    return list(ordered_map(fit, contenders)), [one for one in results if isinstance(one, ScanError)]
+    return list(ordered_map(fit, contenders, jobs=local_jobs(options))), [
+        one for one in results if isinstance(one, ScanError)
+    ]
 
 
 def register_for(
@@ -66,14 +68,19 @@ def register_for(
 
 
 def compare_all(
-    scorers: Sequence[Scorer], cohort: Cohort, plan: Plan, intake: Intake, progress: Progress | None
+    scorers: Sequence[Scorer],
+    cohort: Cohort,
+    plan: Plan,
+    intake: Intake,
+    progress: Progress | None,
+    options: BatchOptions,
 ) -> Iterator[tuple[int, list[Comparisons]]]:
     """Each scorer's number of features, and its comparisons in each split. All cores share the fitting."""
     ready = iter(intake.templates)
     known = [None if isinstance(scorer, AnyMethod) else next(ready) for scorer in scorers]
 
-    def work(job: tuple[int, Split]) -> tuple[int, Comparisons]:
-        number, split = job
+    def work(task: tuple[int, Split]) -> tuple[int, Comparisons]:
+        number, split = task
         scorer, templates = scorers[number], known[number]
         if isinstance(scorer, AnyMethod):
             assert split.train is not None
@@ -85,8 +92,8 @@ def compare_all(
         compared = compare_split(plan, split, scorer, templates, cohort.people, intake.usable)
         return _matcher(scorer).features, compared
 
-    jobs = list(itertools.product(range(len(scorers)), plan.splits))
-    done = with_progress(ordered_map(work, jobs), len(jobs), progress)
+    tasks = list(itertools.product(range(len(scorers)), plan.splits))
+    done = with_progress(ordered_map(work, tasks, jobs=local_jobs(options)), len(tasks), progress)
     for _ in scorers:
         features, comparisons = zip(*itertools.islice(done, len(plan.splits)), strict=True)
         yield features[0], list(comparisons)

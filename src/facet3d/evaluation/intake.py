@@ -101,8 +101,13 @@ def take_in(
 
     stream = accepted()
     batches = iter(lambda: list(itertools.islice(stream, _FACES_AT_ONCE)), [])
-    faces = FaceSet(itertools.chain.from_iterable(ordered_map(keep, batches)))
+    faces = FaceSet(itertools.chain.from_iterable(ordered_map(keep, batches, jobs=local_jobs(options))))
     return Intake(~np.isnan(quality), quality, refusals, templates, faces)
+
+
+def local_jobs(options: BatchOptions) -> int | None:
+    """With an executor, `jobs` counts its workers and says nothing about this machine."""
+    return None if options.get("executor") else options.get("jobs")
 
 
 def _slim(face: Face, needs: Needs) -> Face:

@@ -83,7 +83,7 @@ def evaluate(
             notes.append(overlap_note(len(set(training.people) & set(cohort.names))))
             scorers, refusals = fitting.trained(entrants, training, progress, options)
         scorers, intake = fitting.register_for(scorers, cohort, plan, progress, options)
-        compared = fitting.compare_all(scorers, cohort, plan, intake, progress)
+        compared = fitting.compare_all(scorers, cohort, plan, intake, progress, options)
         for entrant, scorer, (features, comparisons) in zip(entrants, scorers, compared, strict=True):
             result = meter.measure(
                 entrant.name, comparisons, len(intake.refusals), calibrated=isinstance(scorer, Model)

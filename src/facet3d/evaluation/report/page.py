@@ -110,8 +110,8 @@ def _anatomy(evaluation: Evaluation, faces: bool) -> tuple[str, Iterable[Drawn]]
     components = min(_MOST_COMPONENTS, (len(shown) if faces else people) // _PEOPLE_PER_COMPONENT)
     source = f"{counted(len(shown), 'scan')} of {counted(people, 'person', 'people')}"
     subject = f"the scan {cohort.keys[next(iter(sample))]}" if faces else f"the average of {source}"
-    bases = f" Basis faces are the first of {components} fitted on {source}." if components else ""
-    return f"These figures show {subject}.{bases}", anatomy(
+    bases = f" The basis faces are from a set of {components}, fitted on {source if faces else 'those'}."
+    return f"These figures show {subject}.{bases if components else ''}", anatomy(
         shown[0] if faces else average(shown), shown, components
     )
 
