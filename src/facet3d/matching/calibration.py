@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import NormalDist
 from typing import Any, NamedTuple, get_args
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from facet3d.arrays import Floats
 from facet3d.errors import TooFewScansError, UsageError
-from facet3d.matching.decision import Source
+from facet3d.matching.decision import Rates, Source
 
 MIN_PEOPLE = 5
 
@@ -43,6 +43,7 @@ class Calibration:
         source: whether the strangers were simulated or the user's own people.
         pairs: how many pairs of different people it rests on.
         floor: the raw score below which two scans are surely not one person. None if too few had two.
+        accepted: the share of pairs of one person's scans that matched at the default FMR, or None likewise.
     """
 
     raw: tuple[float, ...]
@@ -50,6 +51,7 @@ class Calibration:
     source: Source
     pairs: int
     floor: float | None = None
+    accepted: float | None = None
 
     def __post_init__(self) -> None:
         curve = np.array([self.raw, self.levels], float)
@@ -83,8 +85,11 @@ class Calibration:
         # Where scores tie, the lowest level holds.
         rising = np.diff(raw, prepend=-np.inf) > 0
         pairs = max(condition.pairs for condition in conditions)
-        floor = None if genuine is None else _floor(genuine)
-        return cls(tuple(raw[rising].tolist()), tuple(levels[rising].tolist()), source, pairs, floor)
+        curve = cls(tuple(raw[rising].tolist()), tuple(levels[rising].tolist()), source, pairs)
+        if genuine is None:
+            return curve
+        accepted = float(np.mean(curve.scores(genuine.scores) >= Rates().threshold()))
+        return replace(curve, floor=_floor(genuine), accepted=accepted)
 
     def scores(self, raw: ArrayLike) -> Floats:
         """-log10 of the false match rate at each raw score."""
@@ -111,13 +116,7 @@ class Calibration:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Calibration":
-        return cls(
-            tuple(saved["raw"]),
-            tuple(saved["levels"]),
-            saved["source"],
-            int(saved["pairs"]),
-            saved.get("floor"),
-        )
+        return cls(**saved | {"raw": tuple(saved["raw"]), "levels": tuple(saved["levels"])})
 
 
 def _floor(genuine: Sample) -> float:
@@ -136,9 +135,9 @@ def _raw_at(deviates: Floats, sample: Sample) -> Floats:
     quantiles = np.quantile(sample.scores, 1 - _rates_above(measurable)).astype(np.float64)
     measured, (median, middle, highest) = quantiles[:-3], quantiles[-3:]
     # The tail goes on as a normal one, which is a straight line here. If the measured part bends
-    # upwards, as an exponential tail does, the bend goes on too.
+    # upwards, as an exponential tail does, the bend goes on, doubled: it tends to grow.
     slope = (highest - median) / last
-    bend = max(highest - 2 * middle + median, 0) * 2 / last**2
+    bend = max(highest - 2 * middle + median, 0) * 4 / last**2
     return np.asarray(measured + np.maximum(deviates - last, 0) * (slope + bend * deviates))
 
 

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from facet3d.arrays import Floats, Ints
+from facet3d.matching.calibration import MIN_PEOPLE
 from facet3d.matching.impostors import impostors_between
 from facet3d.matching.kinds import matcher_from_state, state_of
 from facet3d.matching.matcher import Matcher, State
@@ -45,7 +46,7 @@ class DiscountedMatcher:
         for group in np.unique(groups):
             scans = np.flatnonzero(groups == group)[:_MOST_SCANS]
             pooled = Roster(inner, templates[scans], numbers[scans])
-            if len(pooled) > 1:
+            if len(pooled) >= MIN_PEOPLE:
                 pooling = np.mean(1 - 1 / np.unique(numbers[scans], return_counts=True)[1])
                 causes += [[1, 0, holes[scans].mean()], [1, pooling, holes[scans].mean()]]
                 for side in (templates[scans], numbers[scans]), (pooled.templates, np.array(pooled.names)):

@@ -1,7 +1,8 @@
 """Faces that remember what was computed from them."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import overload
 
 import numpy as np
@@ -18,6 +19,13 @@ Representation = Callable[[Face], Floats]
 _FACES_AT_ONCE = 4
 
 
+@dataclass
+class _Entry:
+    makers: tuple[object, ...]
+    values: Floats | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
 class FaceSet(Sequence[Face]):
     """A sequence of faces whose subsets share one memory, so that methods and splits repeat no work.
 
@@ -27,8 +35,7 @@ class FaceSet(Sequence[Face]):
     def __init__(self, faces: Iterable[Face]) -> None:
         self._faces = list(faces)
         self._chosen = np.arange(len(self._faces))
-        self._known: dict[Hashable, Floats] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
+        self._entries: dict[tuple[int, int, str], _Entry] = {}
 
     @classmethod
     def of(cls, faces: Iterable[Face]) -> "FaceSet":
@@ -49,7 +56,7 @@ class FaceSet(Sequence[Face]):
     def take(self, indices: ArrayLike) -> "FaceSet":
         """The faces at these indices, or where this mask is true."""
         subset = FaceSet([])
-        subset._faces, subset._known, subset._locks = self._faces, self._known, self._locks
+        subset._faces, subset._entries = self._faces, self._entries
         if np.size(indices):
             subset._chosen = self._chosen[np.asarray(indices)]
         return subset
@@ -58,12 +65,14 @@ class FaceSet(Sequence[Face]):
         self, representation: Representation, projection: FixedProjection | None = None
     ) -> Floats:
         """(n, ...) each face's representation, or only its projection if one is given."""
-        name = representation if isinstance(representation, Hashable) else repr(representation)
-        key = name, repr(projection)
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._known:
-                self._known[key] = _represent_all(self._faces, representation, projection)
-        return self._known[key][self._chosen]
+        # A user's own objects may be unhashable or print alike, so identity is the key. Holding on to them
+        # keeps their ids from being reused, and the repr tells when a parameter was set since.
+        key = id(representation), id(projection), repr(projection)
+        entry = self._entries.setdefault(key, _Entry((representation, projection)))
+        with entry.lock:
+            if entry.values is None:
+                entry.values = _represent_all(self._faces, representation, projection)
+            return entry.values[self._chosen]
 
 
 def _represent_all(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from facet3d.arrays import Floats, Ints
+from facet3d.arrays import Bools, Floats, Ints
 from facet3d.errors import TooFewScansError
 from facet3d.matching.calibration import MIN_PEOPLE, Calibration, Sample
 from facet3d.matching.decision import Source
@@ -32,6 +32,7 @@ def calibrate(
     source: Source = "user",
     margin: float = 1.0,
     groups: People | None = None,
+    copies: Bools | None = None,
 ) -> Calibration:
     """A calibration that holds for single and pooled templates, within and between `groups`.
 
@@ -40,6 +41,7 @@ def calibrate(
         people: the person in each scan.
         margin: multiplies every measured rate.
         groups: a label for each scan, such as its sensor.
+        copies: marks scans that were made from the others. They serve as strangers only.
     """
     numbers = person_numbers(people, len(templates))
     count = len(set(numbers))
@@ -55,9 +57,9 @@ def calibrate(
     ]
     pairings = itertools.combinations_with_replacement(sides or [_sampled((templates, numbers))], 2)
     conditions = [impostors_between(matcher, *pair) for pair in pairings]
-    return Calibration.fit(
-        conditions, source=source, margin=margin, genuine=_genuine(matcher, templates, numbers)
-    )
+    originals = np.ones(len(numbers), bool) if copies is None else ~copies
+    genuine = _genuine(matcher, templates[originals], numbers[originals])
+    return Calibration.fit(conditions, source=source, margin=margin, genuine=genuine)
 
 
 def _genuine(matcher: Matcher, templates: Floats, numbers: Ints) -> Sample | None:

@@ -1,29 +1,26 @@
 """A trained, calibrated matcher, and the decisions that it makes."""
 
 import functools
-import hashlib
 import os
-import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.errors import ModelError, ScanError, UsageError
+from facet3d.errors import ModelError, UsageError
 from facet3d.matching import modelfile
+from facet3d.matching.burst import check_one_person
 from facet3d.matching.calibration import Calibration
 from facet3d.matching.decision import Candidate, Comparison, Identification, Rates, status_of
 from facet3d.matching.impostors import calibrate
 from facet3d.matching.kinds import matcher_from_state, state_of
 from facet3d.matching.matcher import Matcher
 from facet3d.matching.people import People
+from facet3d.matching.trainees import Trainees
 from facet3d.registration.face import Face
 from facet3d.tensorfile import DATA
-
-# Two frames of a burst are taken for one person from this score on, which 1% of strangers reach.
-BURST_THRESHOLD = 2.0
 
 _DEFAULT_RATES = Rates()
 
@@ -35,14 +32,14 @@ class Model:
     Attributes:
         name: the method that it was trained with.
         feature_version: the version of registration and representations that it was trained on.
-        trained_on: a digest of each name that training saw, or None where that is not recorded.
+        trainees: who training saw, or None where that is not recorded.
     """
 
     name: str
     matcher: Matcher
     calibration: Calibration
     feature_version: str = modelfile.FEATURE_VERSION
-    trained_on: frozenset[str] | None = None
+    trainees: Trainees | None = None
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, {self.matcher.features} features, {self.calibration!r})"
@@ -69,15 +66,7 @@ class Model:
         if not len(faces):
             raise UsageError("Give at least one scan.")
         templates = self.encode(faces)
-        alike = self.scores(templates, templates) >= BURST_THRESHOLD
-        linked = np.arange(len(faces)) == 0
-        while (joining := alike[linked].any(axis=0) & ~linked).any():
-            linked |= joining
-        if not linked.all():
-            reason = (
-                f"scans 1 and {linked.argmin() + 1} may show different people. Scan one person at a time."
-            )
-            raise ScanError("mixed_burst", reason)
+        check_one_person(self.scores(templates, templates))
         return self.pool(templates)
 
     def scores(self, probes: Floats, people: Floats) -> Floats:
@@ -141,16 +130,11 @@ class Model:
 
     def recording(self, names: Iterable[object] | None) -> "Model":
         """The same model, with a record that it was trained on these people, or with no such record."""
-        return replace(self, trained_on=None if names is None else self._digests(names))
+        return replace(self, trainees=None if names is None else Trainees.of(names))
 
     def shared_people(self, names: Iterable[object]) -> int | None:
         """How many of these people it was trained on, or None if it has no record."""
-        return None if self.trained_on is None else len(self.trained_on & self._digests(names))
-
-    def _digests(self, names: Iterable[object]) -> frozenset[str]:
-        # Salted, so that two models do not show that they share people.
-        salt = modelfile.digest(*state_of(self.matcher))
-        return frozenset(hashlib.sha256(ascii(f"{salt}{name}").encode()).hexdigest()[:16] for name in names)
+        return None if self.trainees is None else self.trainees.count_among(names)
 
     def to_bytes(self) -> bytes:
         arrays, matcher = state_of(self.matcher)
@@ -159,8 +143,9 @@ class Model:
             "features": self.feature_version,
             "calibration": self.calibration.to_json(),
         }
-        trained_on = None if self.trained_on is None else sorted(self.trained_on)
-        return modelfile.pack(arrays, header | {"matcher": matcher, "trained_on": trained_on})
+        return modelfile.pack(
+            arrays, header | {"matcher": matcher, "trainees": self.trainees and asdict(self.trainees)}
+        )
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Model":
@@ -168,33 +153,21 @@ class Model:
             arrays, header = modelfile.unpack(content)
             matcher = matcher_from_state(arrays, header["matcher"])
             calibration = Calibration.from_json(header["calibration"])
-            trained_on = frozenset(header["trained_on"]) if header.get("trained_on") else None
-            return cls(str(header["name"]), matcher, calibration, header["features"], trained_on)
-        except (ValueError, KeyError, TypeError) as error:
+            trainees = Trainees(**header["trainees"]) if header.get("trainees") else None
+            return cls(str(header["name"]), matcher, calibration, header["features"], trainees)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise ModelError(
                 "This is not an intact facet3d model. Copy it again, or make one with `facet3d train`."
             ) from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that only its owner can read: its basis faces derive from the people trained on."""
-        content, path = self.to_bytes(), Path(path)
-        try:
-            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-                draft = Path(folder, path.name)
-                draft.touch(mode=0o600)
-                draft.write_bytes(content)
-                draft.replace(path)
-        except OSError as error:
-            raise ModelError(f"{path}: {error.strerror}. The model was not saved.") from error
+        modelfile.write(Path(path), self.to_bytes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
         try:
-            if Path(path).stat().st_size > modelfile.MAX_BYTES:
-                raise ModelError("This is too large to be a facet3d model.")
-            return cls.from_bytes(Path(path).read_bytes())
-        except OSError as error:
-            raise ModelError(f"{path}: {error.strerror}. Give a file that `facet3d train` wrote.") from error
+            return cls.from_bytes(modelfile.read(Path(path)))
         except ModelError as error:
             raise ModelError(f"{path}: {error}") from error
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,6 +39,27 @@ def unpack(content: bytes) -> State:
     if header.pop("checksum") != digest(arrays, header):
         raise ValueError("it is damaged")
     return arrays, header
+
+
+def read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ModelError("This is too large to be a facet3d model.")
+        return path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"{error.strerror}. Give a file that `facet3d train` wrote.") from error
+
+
+def write(path: Path, content: bytes) -> None:
+    """Replace the file whole or not at all."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            draft = Path(folder, "draft")
+            draft.touch(mode=0o600)
+            draft.write_bytes(content)
+            draft.replace(path)
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}. The model was not saved.") from error
 
 
 def digest(arrays: Arrays, header: dict[str, Any]) -> str:

@@ -103,4 +103,6 @@ def _sizes(name: str, row: _Row, settings: str) -> dict[str, Any]:
         except ValueError:
             expected = "a whole number" if types[key] is int else "a number"
             raise UsageError(f"{key} must be {expected} for {name}, not {value!r}.") from None
+        if types[key] is int and sizes[key] < 1:
+            raise UsageError(f"{key} must be 1 or more for {name}, not {value}.")
     return sizes

@@ -41,7 +41,7 @@ def train_model(
         # The default matcher weighs its own evidence.
         if not isinstance(method, DefaultMethod):
             matcher = DiscountedMatcher.fit(matcher, strangers, persons, groups)
-        calibration = calibrate(matcher, matcher.encode(strangers), persons, groups=groups)
+        calibration = calibrate(matcher, matcher.encode(strangers), persons, groups=groups, copies=groups > 0)
     return Model(method.name, matcher, calibration).recording(people)
 
 

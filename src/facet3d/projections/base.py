@@ -71,6 +71,8 @@ class LearnedBasis(Projection):
         rows = samples.reshape(len(samples), -1)
         if not 1 <= self.n_components <= rows.shape[1]:
             raise UsageError(f"The number of components must be from 1 to {rows.shape[1]}.")
+        if not np.isfinite(rows).all():
+            raise UsageError("The samples hold NaN or infinity. Fill in what is missing.")
         if len(rows) <= self.n_components:
             raise TooFewScansError(
                 f"{self.n_components} components need {self.n_components + 1} training scans, and there are "

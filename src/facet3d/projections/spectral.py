@@ -42,7 +42,7 @@ class CloudDFT(FixedProjection):
 
     def transform(self, X: ArrayLike) -> Floats:
         clouds = as_samples(X)
-        if clouds.ndim != 3:
+        if clouds.shape[2:] != (3,):
             raise UsageError(f"Expected clouds, (n, points, 3), not an array of shape {clouds.shape}.")
         # That column is the DFT of x + y + z.
         spectrum = np.fft.rfft(np.einsum("npd->np", clouds, dtype=np.float64))
