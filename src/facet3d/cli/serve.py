@@ -1,10 +1,11 @@
 """facet3d serve"""
 
+import contextlib
 import logging
 import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -116,8 +117,8 @@ def _run(
         if open_page:
             # Some browsers return only when they are closed, and they need the server meanwhile.
             threading.Thread(target=_open_page, args=(server.sign_in_link(), out), daemon=True).start()
-        _log_requests()
-        server.run()
+        with _request_log():
+            server.run()
 
 
 def _open_page(link: str, out: Output) -> None:
@@ -127,9 +128,14 @@ def _open_page(link: str, out: Output) -> None:
         out.note(f"No browser opened. This link signs in to the demo, once, within 10 minutes: {link}")
 
 
-def _log_requests() -> None:
+@contextlib.contextmanager
+def _request_log() -> Iterator[None]:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logger = logging.getLogger("facet3d.service")
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)

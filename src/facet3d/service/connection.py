@@ -15,6 +15,7 @@ class Connection(HttpToolsProtocol):
 
     _deadline: asyncio.TimerHandle
     _header_bytes = 0
+    _asked_to_close = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -33,6 +34,13 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._header_bytes = 0
         super().on_headers_complete()
+        # Closing while a refused body still arrives would give the client a reset in place of the reply.
+        self._asked_to_close, self.cycle.keep_alive = not self.cycle.keep_alive, True
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        if self._asked_to_close:
+            self.shutdown()
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0

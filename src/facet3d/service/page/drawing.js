@@ -4,7 +4,7 @@ const SEEN = [238, 226, 210];
 const FILLED = [150, 176, 206];
 const LIGHT = [-0.35, 0.45, 0.82];
 const HEIGHT_IN_VIEW = 196; // mm
-const PIVOT_DEPTH = -35; // mm from the nose tip, about the middle of the face
+const PIVOT_DEPTH = -42; // mm from the nose tip, about the middle of the face
 const OUTLINE = 0.7;
 
 /** Each node of the service's grid, with its position, normal, colour and nearness to the outline. */

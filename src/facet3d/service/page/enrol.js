@@ -12,6 +12,10 @@ const viewer = new Viewer(byId("enrolled-face"));
 let chosen = [];
 
 acceptFiles(byId("enrol-drop"), addFiles);
+byId("enrol-another").onclick = () => {
+  clearEnrolment();
+  form.querySelector("input").focus();
+};
 form.onsubmit = (event) => {
   event.preventDefault();
   enrol();
@@ -31,14 +35,16 @@ export function startEnrolment(files) {
 export function clearEnrolment() {
   verdict.replaceChildren();
   byId("enrolled").hidden = true;
+  form.hidden = false;
 }
 
 /** Says what an enrolment's reply means. */
 export function announceEnrolment(area, { name, scans, results }) {
   const added = results.filter((result) => result.added).length;
-  const title = added === scans ? [isolated(name), " is enrolled"] : [`Added ${counted(added, "scan")} to `, isolated(name)];
-  if (added) showVerdict(area, "good", title, { text: `${counted(scans, "scan")} in all.` });
-  else showVerdict(area, "good", ["Already enrolled as ", isolated(name)], { text: "There was nothing new to add." });
+  let title = [`Added ${counted(added, "scan")} to `, isolated(name)];
+  if (added === scans) title = [isolated(name), " is enrolled"];
+  if (!added) title = ["Nothing new for ", isolated(name)];
+  showVerdict(area, "good", title, { text: `${counted(scans, "scan is", "scans are")} stored.` });
 }
 
 function choose(files) {
@@ -71,10 +77,12 @@ async function enrol(overrules = {}) {
     const person = await call("POST", "people", { form: upload });
     form.reset();
     choose([]);
-    announceEnrolment(verdict, person);
-    viewer.show(byId("enrolled-face"), await call("GET", `people/${person.id}/face`));
+    form.hidden = true;
     byId("enrolled").hidden = false;
-    byId("enrolled").scrollIntoView({ block: "nearest" });
+    byId("enrol-another").focus({ preventScroll: true });
+    announceEnrolment(verdict, person);
+    viewer.show(byId("enrolled-face"));
+    viewer.show(byId("enrolled-face"), await call("GET", `people/${person.id}/face`));
   } catch (error) {
     showError(verdict, error, (more) => enrol({ ...overrules, ...more }));
   }

@@ -15,14 +15,18 @@ export function hideEvidence() {
   byId("evidence").hidden = true;
 }
 
-export function showEvidence({ face, candidates, threshold, notes }) {
+export function showEvidence({ face, candidates, threshold, notes, paths }) {
   byId("evidence").hidden = false;
   byId("evidence").classList.toggle("alone", !candidates.length);
   viewer.show(byId("probe-face"), face);
   caption("probe-caption", "This scan", `Quality ${Math.round(100 * face.quality)}%`);
   byId("notes").replaceChildren(...notes.map((note) => element("small", {}, note)));
+  // With several scans, the notes say which were left out.
+  Object.assign(byId("small-print"), { hidden: !notes.length, open: paths.length > 1 });
+  const odds = Number((10 ** threshold).toPrecision(2)).toLocaleString();
   byId("threshold").textContent =
-    `A match must pass the line, at ${shown(threshold)}. Choose a person to compare their face.`;
+    `A match must pass the line at ${shown(threshold)}, which an estimated 1 in ${odds} strangers would. ` +
+    "Choose a person to compare faces.";
 
   const full = Math.max(1.6 * threshold, ...candidates.map(({ score }) => score));
   const rows = candidates.map((candidate) => row(candidate, threshold, full));

@@ -5,6 +5,7 @@ import { element } from "./dom.js";
 
 const CAMERA_ENDING = /(\.json|_metadata\.csv)$/i;
 const takers = new Map();
+const folders = new WeakSet();
 
 export const isCamera = (file) => CAMERA_ENDING.test(file.name);
 
@@ -33,6 +34,7 @@ export async function offerSamples(offers) {
 }
 
 export function scanForm(files, fields) {
+  if (files.some((file) => folders.has(file))) throw new ServiceError({ code: "folder", message: "" });
   const scans = files.filter((file) => !isCamera(file));
   if (!scans.length) throw new ServiceError({ code: "no_scan", message: "" });
   const form = new FormData();
@@ -63,6 +65,13 @@ addEventListener("drop", (event) => {
   if (!carriesFiles(event)) return;
   event.preventDefault(); // Or the browser would leave the page to open the file.
   document.body.classList.remove("dragging");
-  const inView = [...takers.keys()].find((area) => area.offsetParent);
-  takers.get(inView)?.([...event.dataTransfer.files]);
+  const inView = [...takers.keys()].find((area) => area.closest("section, dialog").offsetWidth);
+  takers.get(inView)?.([...event.dataTransfer.items].filter(({ kind }) => kind === "file").map(dropped));
 });
+
+/** A folder arrives as a file, and only fails once it is sent. */
+function dropped(item) {
+  const file = item.getAsFile();
+  if (item.webkitGetAsEntry()?.isDirectory) folders.add(file);
+  return file;
+}

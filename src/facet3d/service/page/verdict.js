@@ -20,6 +20,7 @@ const REFUSALS = {
   occluded: ["Something covers the face", "Scan again without hands, hair or a mask in the way."],
   mixed_burst: ["These scans seem to show different people", "Identify one person at a time."],
   conflict: ["The face and the name do not go together", "Nothing was added."],
+  folder: ["This is a folder", "Open it, and drop the scans of one person."],
   no_scan: ["There is no scan yet", "Choose at least one scan file."],
   name_taken: ["Somebody else has that name", ""],
   unknown_person: ["No longer in the gallery", "This was removed elsewhere."],
@@ -27,6 +28,9 @@ const REFUSALS = {
   busy: ["The service is busy", "Try again in a moment."],
   unreachable: ["The service does not answer", "Check that it is still running, then try again."],
 };
+
+// For these, the service's own message would only repeat the words above.
+const SAID_ALREADY = ["no_face", "multiple_faces", "low_quality", "empty", "busy"];
 
 // The service's own message names options of the command line, in a last sentence that is left out here.
 const COMMAND_LINE_ADVICE = /\. (?:(?!\. ).)*--[a-z](?:(?!\. ).)*$/;
@@ -52,6 +56,6 @@ export function showError(area, error, retry) {
     multiple_faces: ["Use the nearest face", () => retry({ nearest: true })],
     conflict: ["Enrol anyway", () => retry({ force: true })],
   };
-  const detail = error.message.replace(COMMAND_LINE_ADVICE, ".");
+  const detail = SAID_ALREADY.includes(error.code) ? error.path : error.message.replace(COMMAND_LINE_ADVICE, ".");
   showVerdict(area, "bad", [title], { text, detail, action: retry && overrules[error.code] });
 }

@@ -2,7 +2,7 @@
 
 import { draw, meshOf } from "./drawing.js";
 
-const START = { yaw: -0.3, pitch: 0.05 };
+const START = { yaw: -0.2, pitch: 0.05 };
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const RADIANS_PER_KEY = 0.15;
 const RADIANS_PER_PIXEL = 0.01;
