@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
+from facet3d import ScanError, register_all
 from facet3d.cli.app import build_app
 from facet3d.facemodel import simulate, simulate_scan
 from facet3d.scans.writing import write_ply
@@ -43,8 +44,12 @@ def each_page(pages):
 
 @pytest.fixture(scope="module")
 def starting_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("examples")
-    simulate(folder / "dataset", people=12, sessions=5, seed=1)
+    # The simulator makes some scans too poor to use, and the examples are written for a dataset with none.
+    for seed in range(3, 20):
+        folder = tmp_path_factory.mktemp("examples")
+        simulate(folder / "dataset", people=14, sessions=5, seed=seed)
+        if not any(isinstance(result, ScanError) for result in register_all(folder.glob("dataset/*/*"))):
+            break
     for name, (person, session) in SAMPLES.items():
         simulated = simulate_scan(person, session, sensor="laser", seed=2, expression="neutral")
         write_ply(folder / f"{name}.ply", simulated.scan.points)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _FOLDER = Path("facet3d-demo")
 _PROBES = {
-    "ada-again.ply": "Ada again, smiling",
+    "ada-again.ply": "Ada, scanned again",
     "stranger.ply": "A stranger",
     "no-face.ply": "Shoulders and no face",
 }

@@ -41,12 +41,8 @@ class DemoFolder:
 
     def write_samples(self) -> None:
         ada, again, stranger = (
-            simulate_scan(person, session, sensor="laser", seed=SEED, expression=expression)
-            for person, session, expression in (
-                (_ADA, 0, "neutral"),
-                (_ADA, 1, "smile"),
-                (_STRANGER, 0, "neutral"),
-            )
+            simulate_scan(person, session, sensor="laser", seed=SEED, expression="neutral")
+            for person, session in ((_ADA, 0), (_ADA, 1), (_STRANGER, 0))
         )
         shoulders = ada.scan.points[ada.scan.points[:, 1] > ada.nose_tip[1] + _BELOW_CHIN_MM]
         self.samples.mkdir(exist_ok=True)
