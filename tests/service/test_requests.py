@@ -1,6 +1,7 @@
 """Limits on what a request may be, whatever its route."""
 
 import contextlib
+import gc
 import http.client
 import json
 import logging
@@ -10,6 +11,8 @@ import tempfile
 import time
 
 import pytest
+
+from facet3d.scans import Upload
 
 PART = b'--b\r\nContent-Disposition: form-data; name="scan"; filename="a.xyz"\r\n\r\n'
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=b"}
@@ -79,6 +82,45 @@ def test_uploads_never_touch_the_disk(serve, scans, files_written):
     with tempfile.SpooledTemporaryFile(1) as spooled:
         spooled.write(content)
     assert files_written, "the hook would miss the framework's way of spilling"
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [["ada.ply"], ["cut.ply"], ["wall.ply", "cut.ply"], ["ada.ply", "wall.ply"], ["ada.ply", "grace.ply"]],
+)
+def test_uploads_leave_memory_with_their_request(service, sent):
+    def held():
+        return sum(type(thing) is Upload for thing in gc.get_objects())
+
+    service.send("/v1/identify", *sent)
+    gc.collect()
+    gc.disable()
+    try:
+        before = held()
+        for _ in range(3):
+            service.send("/v1/identify", *sent)
+            service.send("/v1/people", *sent, name="a second name for ada")
+        service.client.get("/v1/people")
+        assert held() <= before
+    finally:
+        gc.enable()
+
+
+def test_an_offer_of_http_2_is_declined_and_the_body_is_read(service):
+    service.client.headers.update(offer := {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c"})
+    try:
+        assert service.send("/v1/identify", "ada.ply").json()["name"] == "ada"
+        assert service.client.post("/v1/people/search", json={"text": "ada"}).json()["total"] == 1
+    finally:
+        for name in offer:
+            del service.client.headers[name]
+
+
+@pytest.mark.parametrize("line", [b"CONNECT localhost:1 HTTP/1.1", b"\x16\x03\x01"])
+def test_what_is_not_a_request_gets_a_400(service, line):
+    with service.connect() as connection:
+        connection.sendall(line + b"\r\n\r\n")
+        assert connection.recv(4096).startswith(b"HTTP/1.1 400")
 
 
 def test_a_path_is_not_a_scan(service, scans):

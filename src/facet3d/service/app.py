@@ -12,7 +12,7 @@ from facet3d.gallery import Gallery
 from facet3d.parallel import single_threaded_blas
 from facet3d.service import replies
 from facet3d.service.browsers import SameSiteOnly
-from facet3d.service.errors import EXPECTED, Reply, reply_to
+from facet3d.service.errors import EXPECTED, Reply, let_go, reply_to
 from facet3d.service.exchange import Exchange
 from facet3d.service.gate import Gate, is_public
 from facet3d.service.routes import decisions, page, people
@@ -66,6 +66,7 @@ async def health() -> Reply:
 
 
 async def _explain(_: Request, error: Exception) -> Reply:
+    let_go(error)
     return reply_to(error)
 
 

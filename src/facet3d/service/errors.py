@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import traceback
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
@@ -40,6 +41,12 @@ EXPECTED = (Facet3DError, HTTPException, RequestValidationError, ValidationError
 
 def busy() -> RequestError:
     return RequestError(503, "busy", "The service is busy. Try again in a moment.", retry_after=1)
+
+
+def let_go(error: BaseException) -> None:
+    """A traceback holds the request's scans in a cycle, which would stay until some late collection."""
+    traceback.clear_frames(error.__traceback__)
+    error.__traceback__ = error.__cause__ = error.__context__ = None
 
 
 def reply_to(error: Exception) -> Reply:

@@ -15,7 +15,7 @@ from facet3d.gallery.search import Burst
 from facet3d.registration import Face
 from facet3d.registration.face import SUFFIX
 from facet3d.service import replies, views
-from facet3d.service.errors import Reply, RequestError
+from facet3d.service.errors import Reply, RequestError, let_go
 from facet3d.service.forms import CompareForm, IdentifyForm, Scans, VerifyForm, described, read_form
 from facet3d.service.state import Service, caller_of, service_of
 
@@ -117,7 +117,10 @@ def _claimed(gallery: Gallery, form: VerifyForm) -> Who:
 
 
 async def _burst(service: Service, form: Scans) -> Burst:
-    return await service.registering.run(lambda: Burst.of(form.uploads(), form.options(service.settings)))
+    burst = await service.registering.run(lambda: Burst.of(form.uploads(), form.options(service.settings)))
+    for refusal in burst.refusals:
+        let_go(refusal)
+    return burst
 
 
 def _rate(service: Service, name: str, asked: float | None) -> float | None:
