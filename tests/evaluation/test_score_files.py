@@ -45,6 +45,11 @@ def test_without_probe_identifiers_there_are_no_ranks(tmp_path):
     assert result.eer == 0.25 and np.isnan(result.rank1)
 
 
+def test_a_name_is_one_person_however_its_accents_are_encoded(tmp_path):
+    (result,) = measured(tmp_path, HEADER, "1,Zoe\u0308,z1,z,Zo\u00eb,0.9", "1,Zoe\u0308,z1,b,bob,0.1")
+    assert (result.genuine, result.impostor) == (1, 1)
+
+
 def test_distances_are_pointed_out(tmp_path):
     assert "negate" in measured(tmp_path, HEADER, *(row.replace(",0.", ",-0.") for row in WORKED)).notes[0]
 
@@ -55,6 +60,7 @@ def test_distances_are_pointed_out(tmp_path):
         ([HEADER], "no scores"),
         (["0.5", "0.7"], "probe_subject_id"),
         ([HEADER, WORKED[0], "1,ada,a1,bob,bob,high"], "line 3.*'high'"),
+        ([HEADER, "1,Ada,a1,ada,ada,1"], "'Ada' and 'ada'"),
         ([HEADER, "1,,a1,bob,bob,1"], "line 2.*both people"),
     ],
 )

@@ -1,6 +1,7 @@
 """Lists of the pairs to compare, such as FRGC's masks."""
 
 import os
+import unicodedata
 from array import array
 from collections.abc import Iterable
 from pathlib import PurePosixPath
@@ -72,4 +73,4 @@ class _Places(dict[str | int, int]):
 
 
 def _plain(path: str) -> str:
-    return PurePosixPath(path.replace("\\", "/")).as_posix()
+    return PurePosixPath(unicodedata.normalize("NFC", path).replace("\\", "/")).as_posix()

@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -65,7 +66,14 @@ class _Scans:
 
     def cohort(self) -> Cohort:
         keys = [next(filter(None, (*parts[1:], parts[0]))) for parts in self.numbers]
-        return Cohort(keys, *number_people([parts[0] for parts in self.numbers]))
+        names, people = number_people([unicodedata.normalize("NFC", parts[0]) for parts in self.numbers])
+        spellings: dict[str, str] = {}
+        for name in names:
+            if (other := spellings.setdefault(name.casefold(), name)) != name:
+                raise DatasetError(
+                    f"{other!r} and {name!r} differ only in case. Spell them alike, or rename one."
+                )
+        return Cohort(keys, names, people)
 
     def identified(self) -> Bools:
         """Which have an identifier, without which one search cannot be told from another."""
