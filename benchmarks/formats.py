@@ -4,7 +4,9 @@ The surface is a noisy dome of 100,000 points and, in the mesh formats, 200,000 
 640 x 480. Each peer reads the same file with its checks and merging switched off. Few other libraries
 read the databases' formats, VRML or raw frames; NumPy stands in where a user would write a few lines.
 
-The sizes in the last rows are read by a fresh process each, whose peak memory includes Python and numba.
+pyminiply is faster on a plain binary cloud. It drops no holes, reads only from a path, and allocates what a
+header claims, so it is not used. The growth rows come from a fresh process each, whose peak memory includes
+Python and numba; beyond about 30 MB, each read also pays for fresh pages from the system.
 """
 
 import gzip
@@ -57,9 +59,12 @@ TIMED_READ = """
 import sys, time
 from facet3d.scans import read_scan
 read_scan(sys.argv[1])
-start = time.perf_counter()
-count = len(read_scan(sys.argv[2]).points)
-print(time.perf_counter() - start, count)
+times = []
+for _ in range(3):
+    start = time.perf_counter()
+    count = len(read_scan(sys.argv[2]).points)
+    times.append(time.perf_counter() - start)
+print(min(times), count)
 """
 
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import math
 import struct
 from functools import partial
 
@@ -111,7 +112,7 @@ def xyz(points, triangles, between=" "):
 
 
 def pts(points, triangles):
-    return f"{len(points)}\n{lines(points, after=' 0 128 128 128')}".encode()
+    return f"{len(points)}\n{lines(points, after=' 128 128 128')}".encode()
 
 
 def npy(points, triangles=None):
@@ -130,7 +131,12 @@ def frgc(points, triangles):
 def bosphorus(points, triangles):
     count, name, background = len(points), b"bs000_N_N_0.png", -1e9
     planes = np.hstack([np.vstack([points.T, np.zeros((2, count))]), np.full((5, count), background)])
-    header = struct.pack("<HHdH", 2, count, background, len(name)) + name + struct.pack("<I", planes.size)
+    columns = math.gcd(count, 1000)
+    header = (
+        struct.pack("<HHdH", 2 * count // columns, columns, background, len(name))
+        + name
+        + struct.pack("<I", planes.size)
+    )
     return header + planes.astype("<f8").tobytes()
 
 

@@ -75,6 +75,8 @@ def test_what_lies_beside_scans_is_skipped(folder):
             ("a/skin.png", image(PHOTO, "PNG")),
             ("a/photo.tif", image(PHOTO, "TIFF")),
             ("a/1_ir.png", image(random_depth(0), "PNG")),
+            ("a/8.depth.png", image(random_depth(0), "PNG")),
+            ("a/8.shaded.png", image(PHOTO, "PNG")),
             *["a/3.jpg", "a/3.mtl", "a/7_Color.raw"],
         ],
         "landmarks": [

@@ -37,7 +37,7 @@ class Scan:
 
     def __post_init__(self, _has_no_holes: bool) -> None:
         self.points = _as_points(self.points)
-        self.triangles = _as_triangles(self.triangles, len(self.points))
+        self.triangles = as_triangles(self.triangles, len(self.points))
         if len(self.points) and not _has_no_holes:
             self._drop_holes()
         if not len(self.points):
@@ -74,7 +74,7 @@ class Scan:
         self.points = self.points.compress(keep, axis=0)
         if self.triangles is not None:
             whole = self.triangles.compress(keep[self.triangles].all(axis=1), axis=0)
-            self.triangles = _as_triangles((np.cumsum(keep) - 1)[whole], len(self.points))
+            self.triangles = as_triangles((np.cumsum(keep) - 1)[whole], len(self.points))
 
 
 def _as_points(values: ArrayLike) -> Floats:
@@ -91,7 +91,8 @@ def _as_points(values: ArrayLike) -> Floats:
     return np.require(points, precision, ["C", "ALIGNED", "WRITEABLE", "ENSUREARRAY"])
 
 
-def _as_triangles(values: ArrayLike | None, point_count: int) -> Ints | None:
+def as_triangles(values: ArrayLike | None, point_count: int) -> Ints | None:
+    """Checked int32 indices, or None if there are none."""
     if values is None or (triangles := np.asarray(values)).size == 0:
         return None
     if triangles.ndim != 2 or triangles.shape[1] != 3 or triangles.dtype.kind not in "iu":
@@ -99,22 +100,31 @@ def _as_triangles(values: ArrayLike | None, point_count: int) -> Ints | None:
             "unreadable", "triangles must be M x 3 whole numbers. Reshape them, or leave them out."
         )
     limits.check_triangles(len(triangles))
-    if triangles.min() < 0 or triangles.max() >= point_count:
+    # Read as unsigned, a negative index is too large as well, which saves a pass.
+    if triangles.dtype.itemsize == 4 and triangles.dtype.isnative:
+        triangles = triangles.view(np.int32)
+        out_of_range = triangles.view(np.uint32).max() >= point_count
+    else:
+        out_of_range = triangles.min() < 0 or triangles.max() >= point_count
+    if out_of_range:
         raise ScanError("unreadable", "the mesh refers to points that it does not hold. Export it again.")
     return np.require(triangles, np.int32, ["C", "ALIGNED", "WRITEABLE", "ENSUREARRAY"])
 
 
 def _measured(points: Floats, repeats_allowed: int) -> Bools | None:
     """Which points are not holes, or None if all of them."""
-    x, y, z = points.T
     keep = None
     with np.errstate(invalid="ignore"):  # Damaged files hold signalling NaNs.
         if not (points.min() > -_FARTHEST and points.max() < _FARTHEST):
             near = np.abs(points) < _FARTHEST
             keep = near[:, 0] & near[:, 1] & near[:, 2]
-        equal = np.flatnonzero(x == z)
-        value = x[equal]
-        fillers = equal[(y[equal] == value) & ((value == 0) | (value <= _LARGE_NEGATIVE))]
+        # Neighbours in the flat array compare several times faster than columns do.
+        flat = points.ravel()
+        same = flat[:-1] == flat[1:]
+        starts = np.flatnonzero(same[:-1] & same[1:])
+        equal = starts[starts % 3 == 0] // 3
+        value = points[equal, 0]
+        fillers = equal[(value == 0) | (value <= _LARGE_NEGATIVE)]
     if len(fillers) > repeats_allowed:
         keep = np.ones(len(points), bool) if keep is None else keep
         keep[fillers] = False

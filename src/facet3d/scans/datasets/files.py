@@ -19,9 +19,7 @@ SCAN_SUFFIXES = (".face", *SUFFIXES)
 _HIDDEN = re.compile(r"\.|~\$|__macosx$|thumbs\.db$|desktop\.ini$|@eadir$")
 _LANDMARK_SUFFIXES = (".lm2", ".lm3", ".bnd", ".pse", ".pp", ".lnd", ".ljson")
 _LANDMARK_NAME = re.compile(r"landmark|keypoint|fiducial|(?<![a-z])(lmks?|ldmks?|lm3d)(?![a-z])")
-_TEXTURE_NAME = re.compile(
-    r"(?<![a-z])(texture|albedo|normals?map|infrared|ir|confidence|mask|bump)(?![a-z])"
-)
+_TEXTURE_NAME = re.compile(r"(?<![a-z])(texture|albedo|normals?map|infrared|ir|confidence|bump)(?![a-z])")
 _GENERAL_TEXT = (".txt", ".csv", ".tsv")
 _MOST_LANDMARKS = 500  # The densest common scheme has 478.
 _PEEK_BYTES = 1 << 16
@@ -88,7 +86,7 @@ def _why_not_a_scan(path: Path) -> str | None:
         return _LANDMARKS
     if suffix not in SCAN_SUFFIXES:
         return "not a scan format"
-    if _LANDMARK_NAME.search(stem) or _LANDMARK_NAME.fullmatch(path.parent.name.lower().removesuffix("s")):
+    if _LANDMARK_NAME.search(stem) or path.parent.name.lower() == _LANDMARKS:
         return _LANDMARKS if _size(path) < _PEEK_BYTES else None
     # What `register --out` draws has no camera. Other data sets give real frames the same ending.
     if name.endswith(".depth.png") and path.with_name(path.name[: -len("depth.png")] + "shaded.png").exists():

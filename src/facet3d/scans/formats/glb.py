@@ -54,10 +54,24 @@ class _Document:
         for mesh, scene_from_mesh in self._placed_meshes():
             for primitive in mesh["primitives"]:
                 points = self._values(primitive["attributes"]["POSITION"], width=3)
-                indices = np.arange(len(points))
-                if "indices" in primitive:
-                    indices = self._values(primitive["indices"], width=1)[:, 0]
-                yield Part(points, _triangles(indices, primitive.get("mode", _TRIANGLES)), scene_from_mesh)
+                yield Part(points, self._triangles(primitive, len(points)), scene_from_mesh)
+
+    def _triangles(self, primitive: dict[str, Any], point_count: int) -> Ints | None:
+        mode, listed = primitive.get("mode", _TRIANGLES), primitive.get("indices")
+        # Some writers save a bare cloud without saying so.
+        if mode not in (_TRIANGLES, _STRIP, _FAN) or (
+            mode == _TRIANGLES and listed is None and point_count % 3
+        ):
+            return None
+        indices = np.arange(point_count) if listed is None else self._values(listed, width=1)[:, 0]
+        if mode == _TRIANGLES:
+            return indices.reshape(-1, 3)
+        triangles = np.stack([indices[:-2], indices[1:-1], indices[2:]], axis=1)
+        if mode == _FAN:
+            triangles[:, 0] = indices[:1]
+        else:
+            triangles[1::2] = triangles[1::2, ::-1]
+        return triangles
 
     def _placed_meshes(self) -> Iterator[tuple[dict[str, Any], Floats]]:
         if not self.tree.get("scenes"):
@@ -106,17 +120,3 @@ def _parent_from_node(node: dict[str, Any]) -> Floats:
         return np.array(node["matrix"], float).reshape(4, 4).T
     defaults = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
     return placement(*(np.array(node.get(name, default), float) for name, default in defaults.items()))
-
-
-def _triangles(indices: Ints, mode: int) -> Ints | None:
-    if mode == _TRIANGLES:
-        # Some writers save a bare cloud without saying so.
-        return indices.reshape(-1, 3) if len(indices) % 3 == 0 else None
-    if mode not in (_STRIP, _FAN) or len(indices) < 3:
-        return None
-    triangles = np.stack([indices[:-2], indices[1:-1], indices[2:]], axis=1)
-    if mode == _FAN:
-        triangles[:, 0] = indices[0]
-    else:
-        triangles[1::2] = triangles[1::2, ::-1]
-    return triangles

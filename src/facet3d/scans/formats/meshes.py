@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from facet3d.arrays import Floats, Ints
-from facet3d.errors import ScanError
 from facet3d.jit import kernel
 from facet3d.scans import limits
-from facet3d.scans.scan import Scan
+from facet3d.scans.scan import Scan, as_triangles
 
 MOST_PARTS = 20_000  # Scenes can repeat their nodes, which multiplies them with every level.
 
@@ -54,26 +53,30 @@ def check_corners(count: int) -> None:
 
 def assemble(parts: Iterable[Part]) -> Scan:
     """One scan of all the parts, each moved to its place."""
-    all_points: list[Floats] = []
-    all_triangles: list[Ints] = []
+    placed: list[tuple[Floats, Ints]] = []
     point_count = triangle_count = 0
     for points, triangles, scene_from_part in parts:
-        if len(all_points) == MOST_PARTS:
-            raise limits.too_large(f"{MOST_PARTS:,} meshes")
-        if triangles is not None and len(triangles):
-            if triangles.min() < 0 or triangles.max() >= len(points):
-                raise ScanError(
-                    "unreadable", "the mesh refers to points that it does not hold. Export it again."
-                )
-            triangle_count += len(triangles)
-            limits.check_triangles(triangle_count)
-            all_triangles.append(_facing_out(triangles, scene_from_part).astype(np.int32) + point_count)
-        point_count += len(points)
+        triangles = np.empty((0, 3), np.int32) if triangles is None else triangles
+        point_count, triangle_count = point_count + len(points), triangle_count + len(triangles)
         limits.check_points(point_count)
-        all_points.append(_moved(points, scene_from_part))
-    with np.errstate(invalid="ignore"):
-        points = np.concatenate(all_points) if all_points else np.empty((0, 3))
-    return Scan(points, np.concatenate(all_triangles) if all_triangles else None)
+        limits.check_triangles(triangle_count)
+        if len(placed) == MOST_PARTS:
+            raise limits.too_large(f"{MOST_PARTS:,} meshes")
+        if not np.array_equal(scene_from_part, np.eye(4)):
+            points = points @ scene_from_part[:3, :3].T + scene_from_part[:3, 3]
+            # A mirroring transform turns triangles inside out.
+            triangles = triangles[:, ::-1] if np.linalg.det(scene_from_part[:3, :3]) < 0 else triangles
+        placed.append((points, triangles))
+    if len(placed) <= 1:
+        return Scan(*placed[0]) if placed else Scan(np.empty((0, 3)))
+    shifted, first = [], 0
+    for points, triangles in placed:
+        if (checked := as_triangles(triangles, len(points))) is not None:
+            shifted.append(checked + first)
+        first += len(points)
+    return Scan(
+        np.concatenate([points for points, _ in placed]), np.concatenate(shifted) if shifted else None
+    )
 
 
 def placement(translation: Floats, rotation: Floats, scale: Floats) -> Floats:
@@ -84,17 +87,6 @@ def placement(translation: Floats, rotation: Floats, scale: Floats) -> Floats:
     matrix[:3, :3] = (np.eye(3) + 2 * w * cross + 2 * cross @ cross) * scale
     matrix[:3, 3] = translation
     return matrix
-
-
-def _moved(points: Floats, matrix: Floats) -> Floats:
-    if np.array_equal(matrix, np.eye(4)):
-        return points
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
-
-
-def _facing_out(triangles: Ints, matrix: Floats) -> Ints:
-    """A mirroring transform turns triangles inside out."""
-    return triangles[:, ::-1] if np.linalg.det(matrix[:3, :3]) < 0 else triangles
 
 
 @kernel

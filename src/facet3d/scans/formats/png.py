@@ -12,6 +12,7 @@ from facet3d.scans.formats.file import cut_off
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR"
 _PLAIN_GREY_16 = bytes([16, 0, 0, 0, 0])
+_MOST_CHUNKS = 100_000
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 
 
@@ -39,7 +40,9 @@ def _image_data(content: bytes) -> bytes:
     view = memoryview(content)
     pieces = []
     at = 8
-    while at + 12 <= len(content):
+    for _ in range(_MOST_CHUNKS):
+        if at + 12 > len(content):
+            break
         length, kind = struct.unpack_from(">I4s", content, at)
         end = at + 8 + length
         # The pixels have a checksum of their own, so only the header's is needed.

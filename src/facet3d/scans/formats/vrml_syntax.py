@@ -13,17 +13,10 @@ from facet3d.scans.formats.numbers import as_text, read_numbers
 _GAP = re.compile(rb"(?:[\s,\x1a]++|#[^\r\n]*+)*+")
 _TOKEN = re.compile(_GAP.pattern + rb'([{}\[\]]|"(?:[^"\\]++|\\.)*+"|[^\s,{}\[\]#"]++|"|)', re.DOTALL)
 _STARTS_NUMBER = re.compile(rb"[-+.\d]|(?:nan|inf)\b", re.IGNORECASE)
-_GEOMETRY = {b"point", b"coordIndex"}
-_PLACEMENT = {
-    b"translation",
-    b"rotation",
-    b"scale",
-    b"scaleFactor",
-    b"scaleOrientation",
-    b"center",
-    b"matrix",
+_WANTED = {
+    *(b"point", b"coordIndex", b"whichChoice", b"whichChild"),
+    *(b"translation", b"rotation", b"scale", b"scaleFactor", b"scaleOrientation", b"center", b"matrix"),
 }
-_CHOICE = {b"whichChoice", b"whichChild"}
 _MOST_TOKENS = 500_000  # Lists of numbers count as one.
 _DEEPEST = 200
 _NUMBER_RUN = re.compile(rb"(?:" + _GAP.pattern + rb"[-+.\d][-+.\w]*+)*+")
@@ -53,7 +46,7 @@ class _Parser:
         """Read into `node` up to `closer`. A word turns out to be a field or a kind by what follows it."""
         if depth > _DEEPEST:
             raise malformed("VRML", "its nodes are nested too deeply")
-        name = None
+        name, tokens_at_start = None, self.tokens_left
         while (token := self._next()) != closer:
             if token in (b"", b'"'):
                 raise cut_off("it ends within a node")
@@ -75,7 +68,8 @@ class _Parser:
                 self._skip_prototype(depth)
             elif _STARTS_NUMBER.match(token):
                 self.at -= len(token)
-                self._read_numbers(node, word, closer)
+                opens_list = closer == b"]" and self.tokens_left == tokens_at_start - 1
+                self._read_numbers(node, word, opens_list)
             else:
                 word = token
 
@@ -96,16 +90,14 @@ class _Parser:
                 raise malformed("VRML", "a PROTO is incomplete")
             self.read_body(Node(b""), closer, depth + 1)
 
-    def _read_numbers(self, node: Node, word: bytes, closer: bytes) -> None:
-        is_geometry = word in _GEOMETRY and not node.kind.startswith(b"Texture")
-        if not (is_geometry or word in _PLACEMENT or word in _CHOICE):
-            self._skip_numbers(closer)
+    def _read_numbers(self, node: Node, word: bytes, opens_list: bool) -> None:
+        if word not in _WANTED or node.kind.startswith(b"Texture"):
+            self._skip_numbers(opens_list)
             return
-        if word in node.numbers and is_geometry:
-            raise malformed("VRML", f"a {word.decode()} list holds something other than numbers")
         text = as_text(self.content)
         # A triangle takes four indices.
         most = 3 * limits.MAX_POINTS if word == b"point" else 4 * limits.MAX_TRIANGLES
+        # How many there are is not stated, so they are read in pieces of growing size.
         pieces: list[Floats] = []
         count = 0
         while not pieces or count == len(pieces[-1]):
@@ -115,15 +107,13 @@ class _Parser:
             if sum(map(len, pieces[:-1])) + count > most:
                 raise limits.too_large(f"{limits.MAX_POINTS:,} points")
         node.numbers[word] = np.concatenate([*pieces[:-1], pieces[-1][:count]])
-        if not (len(node.numbers[word]) and self._ends_numbers(is_geometry and closer == b"]")):
+        stops_early = opens_list and self.content[self.at : self.at + 1] not in (b"]", b"")
+        if stops_early or not len(node.numbers[word]):
             raise malformed("VRML", f"its {word.decode()} holds something other than numbers")
 
-    def _ends_numbers(self, is_list: bool) -> bool:
-        return not is_list or self.content[self.at : self.at + 1] in (b"]", b"")
-
-    def _skip_numbers(self, closer: bytes) -> None:
+    def _skip_numbers(self, opens_list: bool) -> None:
         """Texture coordinates, normals, colours and pixels take up most of some files."""
-        end = self.content.find(b"]", self.at) if closer == b"]" else -1
+        end = self.content.find(b"]", self.at) if opens_list else -1
         if end >= 0 and all(self.content.find(sign, self.at, end) < 0 for sign in (b"#", b"{", b"[", b'"')):
             self.at = end
         else:
