@@ -3,8 +3,8 @@ that the service keeps 80% of the library's speed. The clients run on the same c
 
 A route's time is the median for one client on a connection that stays open. Under load, 32 clients send
 requests back to back, every twentieth an enrolment, and the time is the run's length over the answers. The
-library does the same work on one thread a core, before and after. Each load ends with SIGKILL; the gallery
-is then searched for every enrolment that was acknowledged.
+library does the same work on one thread a core, on the gallery as it was before and after. Each load ends
+with SIGKILL; the gallery is then searched for every enrolment that was acknowledged.
 """
 
 import itertools
@@ -131,7 +131,7 @@ def library_seconds(path: Path, scans: list[Upload], seconds: float) -> float:
             scan = scans[number % len(scans)]
             if number % ENROL_EVERY:
                 return gallery.identify(scan)
-            return gallery.enroll(f"visitor {number}", scan, force=True)
+            return gallery.enroll(f"guest {number}", scan, force=True)
 
         begun = time.perf_counter()
         numbers = itertools.takewhile(lambda _: time.perf_counter() < begun + seconds, itertools.count())
@@ -150,9 +150,9 @@ def load_row(path: Path, scans: list[Upload], size: str, seconds: float) -> Row:
     library, load, loaded = [library_seconds(path, scans, min(seconds / 2, 8))], Load(), copy_of(path, "load")
     with serving(loaded) as served:
         uvloop.run(load.run(served, message, CLIENTS, seconds))
-    library.append(library_seconds(path, scans, min(seconds / 2, 8)))
     with Gallery(loaded) as gallery:
         kept = len({person.id for person in gallery.people()}.intersection(load.enrolled))
+    library.append(library_seconds(loaded, scans, min(seconds / 2, 8)))
 
     answered, quarter = load.statuses[200] + load.statuses[201], len(load.memory) // 4
     errors = load.statuses.total() - answered - load.statuses[503]

@@ -25,20 +25,18 @@ export function showEvidence({ face, candidates, threshold, notes, paths }) {
   Object.assign(byId("small-print"), { hidden: !notes.length, open: paths.length > 1 });
   const odds = Number((10 ** threshold).toPrecision(2)).toLocaleString();
   byId("threshold").textContent =
-    `A match must pass the line at ${shown(threshold)}, which an estimated 1 in ${odds} strangers would. ` +
+    `A match must pass the line at ${shown(threshold)}: an estimated 1 in ${odds} pairs of strangers are that alike. ` +
     "Choose a person to compare faces.";
 
-  const full = Math.max(1.6 * threshold, ...candidates.map(({ score }) => score));
-  const rows = candidates.map((candidate) => row(candidate, threshold, full));
+  const rows = candidates.map((candidate) => row(candidate, threshold));
   byId("candidates").replaceChildren(...rows.map((button) => element("li", {}, button)));
   rows[0]?.click();
 }
 
-function row(candidate, threshold, full) {
+function row(candidate, threshold) {
   const passes = candidate.score >= threshold;
   const bar = element("span", { className: "bar", role: "img", ariaLabel: `${passes ? "above" : "below"} the line` });
-  bar.style.setProperty("--score", `${(100 * candidate.score) / full}%`);
-  bar.style.setProperty("--threshold", `${(100 * threshold) / full}%`);
+  bar.style.setProperty("--score", `${Math.min((50 * candidate.score) / threshold, 100)}%`); // The line is halfway.
   const button = element(
     "button",
     { className: passes ? "passes" : "", onclick: () => compareWith(candidate, button) },
