@@ -43,7 +43,7 @@ def enroll(
         flags.open() as options,
         out.progress("Enrolling") as progress,
     ):
-        results = people.enroll_many(
+        results = people.enroll_stream(
             pairs, notes=notes, expires=until, force=force, progress=progress, **options
         )
         for (person, path), result in zip(pairs, results, strict=True):

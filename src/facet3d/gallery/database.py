@@ -1,32 +1,18 @@
-"""One SQLite file: opening it with care, transactions, and SQLite's errors in plain words."""
+"""Transactions on one SQLite file, for many threads."""
 
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import quote
 
 from facet3d.errors import GalleryError
 from facet3d.gallery import schema
-from facet3d.gallery.errors import DamageError, GalleryBusyError
+from facet3d.gallery.opening import connect, error_code, explained, holds_gallery
 
 PATIENCE = 30.0  # seconds to wait for another process
-
-_CONNECTION_SETTINGS = (
-    # With a write-ahead log, removed rows stay readable until every reader has moved on, and a
-    # copy of the file alone misses the latest changes.
-    "PRAGMA journal_mode = DELETE",
-    "PRAGMA synchronous = EXTRA",
-    "PRAGMA fullfsync = ON",
-    "PRAGMA secure_delete = ON",
-    "PRAGMA temp_store = MEMORY",
-    "PRAGMA trusted_schema = OFF",
-    # Other processes can read until a change spills to the file: put that off to about 250 MB.
-    "PRAGMA cache_spill = 30000",
-)
 
 
 class Database:
@@ -95,7 +81,7 @@ class Database:
                 return connection
             except BaseException as error:
                 self._lock.release()
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
             time.sleep(0.002)
 
@@ -111,7 +97,7 @@ class Database:
         status = self.path.stat()
         if self._connection is None or self._file != (status.st_dev, status.st_ino):
             self._disconnect()
-            self._connection, self._file = connect(self.path), (status.st_dev, status.st_ino)
+            self._connection, self._file = connect(self.path, PATIENCE), (status.st_dev, status.st_ino)
         return self._connection
 
     def _disconnect(self) -> None:
@@ -122,63 +108,6 @@ class Database:
     def _require_gallery(self, connection: sqlite3.Connection) -> None:
         if not holds_gallery(connection, self.path):
             raise _missing(self.path)
-
-
-def connect(path: Path) -> sqlite3.Connection:
-    # Merely opening a database can change it, by replaying its log, so look first without touching.
-    # Such a look can catch another process mid-write: only a clear answer counts.
-    with suppress(sqlite3.Error), closing(sqlite3.connect(_uri(path, "immutable=1"), uri=True)) as glance:
-        holds_gallery(glance, path)
-    connection = sqlite3.connect(
-        _uri(path, "mode=rw"), uri=True, timeout=PATIENCE, isolation_level=None, check_same_thread=False
-    )
-    try:
-        holds_gallery(connection, path)
-        for setting in _CONNECTION_SETTINGS:
-            connection.execute(setting)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
-
-
-def holds_gallery(connection: sqlite3.Connection, path: Path) -> bool:
-    """False for an empty file, as a kill during creation leaves. Raises GalleryError for a foreign one."""
-    application, version, tables = connection.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if (application, version, tables) == (0, 0, 0):
-        return False
-    if application != schema.APPLICATION_ID:
-        raise GalleryError(f"{path} is another program's database, not a gallery. Check the path.")
-    if version > schema.FORMAT_VERSION:
-        raise GalleryError(
-            f"{path} has format version {version}, and this release reads up to {schema.FORMAT_VERSION}. "
-            "Upgrade facet3d."
-        )
-    return True
-
-
-@contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turn what goes wrong with the file into a GalleryError."""
-    try:
-        yield
-    except (sqlite3.DatabaseError, DamageError) as error:
-        match _code(error):
-            case sqlite3.SQLITE_BUSY:
-                raise GalleryBusyError(f"{path} is held by another process. Try again later.") from error
-            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
-                advice = f"could not be read or written ({error}). Nothing was changed. Is the disk full?"
-            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
-                advice = f"cannot be used ({error}). Check the permissions of the file and its folder."
-            case sqlite3.SQLITE_NOTADB:
-                advice = "is not a gallery. Check the path, and that the gallery is named first."
-            case _:
-                advice = f"is damaged ({error}). Restore it from a backup."
-        raise GalleryError(f"{path} {advice}") from error
-    except OSError as error:
-        raise GalleryError(f"{path} cannot be used: {error.strerror}. Check the path.") from error
 
 
 @contextmanager
@@ -192,12 +121,3 @@ def _waiting(connection: sqlite3.Connection, seconds: float) -> Iterator[None]:
 
 def _missing(path: Path) -> GalleryError:
     return GalleryError(f"There is no gallery at {path}. Check the path, or enrol somebody to create it.")
-
-
-def _code(error: BaseException) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _uri(path: Path, option: str) -> str:
-    # An empty authority, also for a Windows share, which `as_uri` would write as a host.
-    return f"file://{quote('/' + path.as_posix().removeprefix('/'), errors='surrogateescape')}?{option}"

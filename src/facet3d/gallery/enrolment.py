@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from facet3d.batch import BatchOptions, register_all
 from facet3d.errors import ScanError, UsageError
-from facet3d.gallery import conflicts, people, scans
+from facet3d.gallery import conflicts, editing, people, scans
 from facet3d.gallery.entries import Enrolment, Person, Who
 from facet3d.gallery.fields import check_name
 from facet3d.gallery.records import Encoded, Origin, encode
@@ -51,7 +51,8 @@ def add(transaction: Transaction, model: Model, job: Job, terms: Terms) -> Enrol
         raise scan
     model = transaction.model(encoded_by=model)
     row = people.find(transaction, who) if isinstance(who, Person) else people.with_name(transaction, who)
-    known = row and scans.with_digest(transaction, row.number, job.origin.digest, scan and scan.digest)
+    digests = job.origin.digest, scan.digest if scan else None
+    known = row and scans.with_digest(transaction, row.number, *digests)
     if row and known:
         scan_id = known.id
     elif scan is None:
@@ -61,9 +62,9 @@ def add(transaction: Transaction, model: Model, job: Job, terms: Terms) -> Enrol
             conflicts.check(transaction, model, row, scan)
         row, scan_id = _store(transaction, model, row or str(who), scan, job.origin)
     if terms.notes:
-        people.set_notes(transaction, row, terms.notes)
+        editing.set_notes(transaction, row, terms.notes)
     if terms.expires:
-        people.set_expiry(transaction, row, terms.expires)
+        editing.set_expiry(transaction, row, terms.expires)
     return Enrolment(people.describe(transaction, row), scan_id, added=not known)
 
 
@@ -72,11 +73,11 @@ def _store(
 ) -> tuple[people.Row, str]:
     if isinstance(who, str):
         template = model.pool(scan.template[None])
-        row = people.add(transaction, who, template, model.search_vectors(template[None])[0])
+        row = editing.add(transaction, who, template, model.search_vectors(template[None])[0])
         scan_id = scans.add(transaction, row.number, scan, origin)
     else:
         row, scan_id = who, scans.add(transaction, who.number, scan, origin)
-        people.pool_again(transaction, row)
+        editing.pool_again(transaction, row)
     transaction.log("add_scan", row.id, scan_id)
     return row, scan_id
 

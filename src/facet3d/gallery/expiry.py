@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from facet3d.errors import GalleryError
-from facet3d.gallery import people
+from facet3d.gallery import editing, people
 from facet3d.gallery.store import Store, Transaction
 from facet3d.matching import Model
 
@@ -13,7 +13,7 @@ class PurgingStore(Store):
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
         with super().reading() as transaction:
-            if not people.count_expired(transaction):
+            if not people.expired(transaction):
                 yield transaction
                 return
         # A file that is read-only or busy must still answer. The expired stay hidden meanwhile.
@@ -25,5 +25,5 @@ class PurgingStore(Store):
     @contextmanager
     def writing(self, create_with: Model | None = None, *, wait: bool = True) -> Iterator[Transaction]:
         with super().writing(create_with, wait=wait) as transaction:
-            people.purge(transaction)
+            editing.purge(transaction)
             yield transaction

@@ -32,6 +32,8 @@ def check_expiry(expires: date | None) -> int | None:
     """Seconds since 1970. A date means its first moment; without a time zone, local time is meant."""
     if expires is None:
         return None
+    if not isinstance(expires, date):
+        raise UsageError(f"An expiry is a date or a datetime, and {expires!r} is neither.")
     if not isinstance(expires, datetime):
         expires = datetime(expires.year, expires.month, expires.day)
     if expires.year > 3000:  # Windows converts no later time.

@@ -12,7 +12,7 @@ import numpy as np
 
 from facet3d.batch import BatchOptions
 from facet3d.errors import GalleryError, ScanError, UsageError
-from facet3d.gallery import enrolment, fields, history, people, records, search, upkeep
+from facet3d.gallery import editing, enrolment, fields, history, people, records, search, upkeep
 from facet3d.gallery import scans as scan_rows
 from facet3d.gallery.enrolment import Job, Terms
 from facet3d.gallery.entries import Change, Enrolment, Person, StoredScan, Who
@@ -124,6 +124,12 @@ class Gallery:
         return _despite_rebuilds(lambda: add(self._model_to_enrol_with()))
 
     def enroll_many(
+        self, pairs: Iterable[tuple[str, FaceSource]], **options: Any
+    ) -> list[Enrolment | ScanError]:
+        """Enrol (name, scan) pairs, with a result or a refusal for each. Options: see `enroll_stream`."""
+        return list(self.enroll_stream(pairs, **options))
+
+    def enroll_stream(
         self,
         pairs: Iterable[tuple[str, FaceSource]],
         *,
@@ -133,7 +139,7 @@ class Gallery:
         progress: Progress | None = None,
         **options: Unpack[BatchOptions],
     ) -> Iterator[Enrolment | ScanError]:
-        """Enrol (name, scan) pairs as the results are taken, in order. A refusal is a result too.
+        """Like `enroll_many`, in flat memory: pairs are enrolled only as their results are taken.
 
         Whatever has been yielded is on disk. Another run skips the files that are there already.
         """
@@ -207,7 +213,7 @@ class Gallery:
         fields.check_name(name)
         with self._store.writing() as transaction:
             row = people.find(transaction, who)
-            people.rename(transaction, row, name)
+            editing.rename(transaction, row, name)
             return people.describe(transaction, row)
 
     def annotate(
@@ -217,9 +223,9 @@ class Gallery:
         with self._store.writing() as transaction:
             row = people.find(transaction, who)
             if notes is not ...:
-                people.set_notes(transaction, row, fields.check_notes(notes))
+                editing.set_notes(transaction, row, fields.check_notes(notes))
             if expires is not ...:
-                people.set_expiry(transaction, row, fields.check_expiry(expires))
+                editing.set_expiry(transaction, row, fields.check_expiry(expires))
             return people.describe(transaction, row)
 
     def remove(self, who: Who) -> Person:
@@ -227,13 +233,13 @@ class Gallery:
         with self._store.writing() as transaction:
             row = people.find(transaction, who)
             person = people.describe(transaction, row)
-            people.erase(transaction, row)
+            editing.erase(transaction, row)
         return person
 
     def remove_scan(self, who: Who, scan_id: str) -> None:
         """Erase one scan. A person's last scan takes them with it."""
         with self._store.writing() as transaction:
-            people.erase_scan(transaction, people.find(transaction, who), scan_id)
+            editing.erase_scan(transaction, people.find(transaction, who), scan_id)
 
     def export(self, who: Who) -> dict[str, Any]:
         """What is stored about one person, in JSON's types."""

@@ -14,9 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facet3d.arrays import Floats, Ints
+from facet3d.gallery.errors import DamageError
 from facet3d.gallery.vault import Vault
 
 CHUNK = 256  # rows to a cell: few enough to rewrite at each change, many enough to load quickly
+_WITHOUT_KERNEL = 2048  # so few rows take less time than loading it
 
 
 def new_stamp() -> int:
@@ -46,8 +48,8 @@ class Rows:
 
     def nearest(self, vector: Floats, count: int) -> list[int]:
         """The slots of about the `count` nearest vectors, unordered."""
-        if len(self.codes) <= 4 * count:
-            # Not worth loading a kernel for.
+        rows: Ints
+        if len(self.codes) <= _WITHOUT_KERNEL:
             distances = self.offsets - self.scales * (self.codes @ vector)
             rows = np.argsort(distances)[:count]
             rows = rows[np.isfinite(distances[rows])]
@@ -56,7 +58,7 @@ class Rows:
 
             code, scale = _quantise(vector)
             rows = nearest_rows(self.codes, self.scales, self.offsets, code, np.float32(scale), count)
-        return [int(row) + 1 for row in rows]
+        return list((rows + 1).tolist())
 
 
 class Index:
@@ -103,6 +105,11 @@ class Index:
     def named(self, folded_name: str) -> list[int]:
         """The slots that may hold that name."""
         return [int(row) + 1 for row in np.flatnonzero(self.rows.name_hashes == _hash(folded_name))]
+
+    def check_names(self, slots: list[int], folded_names: list[str]) -> None:
+        """One wrong bit in a person's row must not put their name on somebody else's face."""
+        if self._rows.name_hashes[np.array(slots, int) - 1].tolist() != list(map(_hash, folded_names)):
+            raise DamageError("a name does not belong to its template")
 
     def set_name(self, slot: int, folded_name: str) -> None:
         row = self._change(slot)

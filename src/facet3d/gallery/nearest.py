@@ -13,16 +13,26 @@ def nearest_rows(
     """The `count` rows with the least finite `offset - scale * unit * (code . probe)`, unordered."""
     rows = np.full(count, -1)
     distances = np.full(count, np.inf, np.float32)
-    worst = 0
-    bar = distances[worst]
     for row in range(len(codes)):
         distance = offsets[row] - scales[row] * unit * np.float32(_dot(codes[row], probe))
-        # Few rows get in once the list is full, so a plain search for the worst is enough.
-        if distance < bar:
-            rows[worst], distances[worst] = row, distance
-            worst = int(distances.argmax())
-            bar = distances[worst]
+        if distance < distances[0]:
+            _replace_worst(rows, distances, row, distance)
     return rows[rows >= 0]
+
+
+@kernel
+def _replace_worst(rows: Ints, distances: Floats, row: int, distance: float) -> None:
+    """The two arrays are a heap with the greatest distance first."""
+    place = 0
+    while 2 * place + 1 < len(rows):
+        child = 2 * place + 1
+        if child + 1 < len(rows) and distances[child + 1] > distances[child]:
+            child += 1
+        if distances[child] <= distance:
+            break
+        rows[place], distances[place] = rows[child], distances[child]
+        place = child
+    rows[place], distances[place] = row, distance
 
 
 @kernel

@@ -1,15 +1,12 @@
-"""People's rows. Somebody who has expired is never found, even where they cannot be purged yet."""
+"""Finding people. Somebody who has expired is never found, even where they cannot be purged yet."""
 
-import secrets
 from typing import NamedTuple
 
 from facet3d.arrays import Floats
 from facet3d.errors import UnknownPersonError
-from facet3d.gallery import scans
 from facet3d.gallery.entries import Person, Who, moment
-from facet3d.gallery.errors import NameTakenError
 from facet3d.gallery.fields import folded, same_name
-from facet3d.gallery.records import pack_template, unpack_templates
+from facet3d.gallery.records import unpack_templates
 from facet3d.gallery.store import Transaction
 from facet3d.gallery.vault import HEADER_SIZE, unseal
 
@@ -76,123 +73,35 @@ def listing(transaction: Transaction, search: str, offset: int, limit: int | Non
 
 def count(transaction: Transaction, search: str = "") -> int:
     if not search:
-        return transaction.state.people - count_expired(transaction)
+        return transaction.state.people - len(expired(transaction))
     query = f"SELECT count(*) FROM {_NAMED} WHERE {_PRESENT} AND {_MATCHES}"
     return int(transaction.execute(query, {"now": transaction.now, "search": _needle(search)}).fetchone()[0])
-
-
-def count_expired(transaction: Transaction) -> int:
-    query = "SELECT count(*) FROM people WHERE expires <= ?"
-    return int(transaction.execute(query, (transaction.now,)).fetchone()[0])
 
 
 def in_slots(transaction: Transaction, slots: list[int]) -> Shortlist:
     """Whoever is in those slots, in order of enrolment."""
     rows = transaction.execute(
-        f"SELECT id, names.content, person_templates.content FROM {_NAMED} "
+        f"SELECT id, slot, names.content, person_templates.content FROM {_NAMED} "
         "JOIN person_templates ON person_templates.cell = slot "
         f"WHERE slot IN (SELECT value FROM json_each(:slots)) AND {_PRESENT} ORDER BY number",
         {"slots": str(slots), "now": transaction.now},
     ).fetchall()
-    templates = unpack_templates([unseal(template) for _, _, template in rows])
-    return Shortlist(
-        [person_id for person_id, _, _ in rows],
-        [_name(unseal(label)) for _, label, _ in rows],
-        templates.reshape(-1, transaction.model().matcher.width),
-    )
+    ids, found, labels, packed = ([row[column] for row in rows] for column in range(4))
+    names = [unseal(label).decode().split("\0") for label in labels]
+    transaction.index.check_names(found, [folded_name for _, folded_name in names])
+    templates = unpack_templates(list(map(unseal, packed)))
+    width = transaction.calibrated_model().matcher.width
+    return Shortlist(ids, [name for name, _ in names], templates.reshape(-1, width))
 
 
 def template_of(transaction: Transaction, row: Row) -> Floats:
-    template: Floats = unpack_templates([transaction.person_templates.get(row.slot)])[0]
+    template: Floats = in_slots(transaction, [row.slot]).templates[0]
     return template
 
 
-def add(transaction: Transaction, name: str, template: Floats, vector: Floats) -> Row:
-    person_id = secrets.token_hex(8)
-    # The log remembers every id that was ever given out.
-    while transaction.execute("SELECT 1 FROM changes WHERE person = ?", (person_id,)).fetchone():
-        person_id = secrets.token_hex(8)
-    name_cell = transaction.names.put(_label(name))
-    values = (
-        person_id,
-        transaction.now,
-        None,
-        name_cell,
-        None,
-        take_slot(transaction, name, template, vector),
-    )
-    number = transaction.execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
-    transaction.execute("UPDATE state SET people = people + 1")
-    transaction.log("add_person", person_id)
-    return Row(number or 0, *values)
-
-
-def take_slot(transaction: Transaction, name: str, template: Floats, vector: Floats) -> int:
-    slot = transaction.person_templates.put(pack_template(template))
-    transaction.index.set_name(slot, folded(name))
-    transaction.index.set_vector(slot, vector)
-    return slot
-
-
-def pool_again(transaction: Transaction, row: Row) -> None:
-    """Bring a person's template and search vector up to date with their scans."""
-    model = transaction.model()
-    template = model.pool(scans.templates(transaction, row.number))
-    transaction.person_templates.replace(row.slot, pack_template(template))
-    transaction.index.set_vector(row.slot, model.search_vectors(template[None])[0])
-
-
-def rename(transaction: Transaction, row: Row, name: str) -> None:
-    holder = with_name(transaction, name)
-    if holder and holder.id != row.id:
-        raise NameTakenError(f"Somebody else is called {name!r}. Choose another name.")
-    transaction.names.erase(row.name_cell)
-    _update(transaction, row, "name_cell", transaction.names.put(_label(name)))
-    transaction.index.set_name(row.slot, folded(name))
-    transaction.log("rename", row.id)
-
-
-def set_notes(transaction: Transaction, row: Row, notes: str | None) -> None:
-    if notes == (row.notes_cell and transaction.details.get(row.notes_cell).decode()):
-        return
-    if row.notes_cell:
-        transaction.details.erase(row.notes_cell)
-    _update(transaction, row, "notes_cell", transaction.details.put(notes.encode()) if notes else None)
-    transaction.log("set_notes", row.id)
-
-
-def set_expiry(transaction: Transaction, row: Row, expires: int | None) -> None:
-    if expires != row.expires:
-        _update(transaction, row, "expires", expires)
-        transaction.log("set_expiry", row.id)
-
-
-def erase(transaction: Transaction, row: Row, action: str = "remove_person") -> None:
-    for scan in scans.of_person(transaction, row.number):
-        scans.erase(transaction, scan)
-    if row.notes_cell:
-        transaction.details.erase(row.notes_cell)
-    transaction.names.erase(row.name_cell)
-    transaction.person_templates.erase(row.slot)
-    transaction.index.erase(row.slot)
-    transaction.execute("DELETE FROM people WHERE number = ?", (row.number,))
-    transaction.execute("UPDATE state SET people = people - 1")
-    transaction.log(action, row.id)
-
-
-def erase_scan(transaction: Transaction, row: Row, scan_id: str) -> None:
-    scans.erase(transaction, scans.find(transaction, row.number, scan_id))
-    transaction.log("remove_scan", row.id, scan_id)
-    if scans.of_person(transaction, row.number):
-        pool_again(transaction, row)
-    else:
-        erase(transaction, row)
-
-
-def purge(transaction: Transaction) -> None:
+def expired(transaction: Transaction) -> list[Row]:
     query = f"SELECT {_COLUMNS} FROM people WHERE expires <= ?"
-    for row in transaction.execute(query, (transaction.now,)).fetchall():
-        erase(transaction, Row(*row), "expire")
+    return [Row(*row) for row in transaction.execute(query, (transaction.now,))]
 
 
 def everyone(transaction: Transaction) -> list[Row]:
@@ -228,14 +137,6 @@ def _namesakes(transaction: Transaction, name: str) -> list[tuple[Row, str]]:
     slots = transaction.index.named(folded(name))
     rows = (row for slot in slots for row in _select(transaction, "slot = :key", slot))
     return [(row, name_of(transaction, row)) for row in rows]
-
-
-def _update(transaction: Transaction, row: Row, column: str, value: int | None) -> None:
-    transaction.execute(f"UPDATE people SET {column} = ? WHERE number = ?", (value, row.number))
-
-
-def _label(name: str) -> bytes:
-    return f"{name}\0{folded(name)}".encode()
 
 
 def _name(label: bytes) -> str:

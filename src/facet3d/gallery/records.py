@@ -9,7 +9,7 @@ import numpy as np
 from facet3d.arrays import Floats
 from facet3d.matching import Model
 from facet3d.registration import Face, realign
-from facet3d.scans import Upload
+from facet3d.scans import Scan, Upload
 
 # 16 bits then reach 327 mm from the nose, far beyond what a Face keeps.
 _STEPS_PER_MM = 100
@@ -22,7 +22,7 @@ def pack_points(points: Floats) -> bytes:
 
 
 def unpack_points(record: bytes) -> Floats:
-    return np.frombuffer(record, "<i2").reshape(-1, 3) / _STEPS_PER_MM
+    return np.frombuffer(record, "<i2").reshape(-1, 3).astype(np.float64) / _STEPS_PER_MM
 
 
 def face_from(record: bytes) -> Face:
@@ -65,7 +65,7 @@ class Origin:
     def of(cls, source: object) -> "Origin":
         if isinstance(source, Upload):
             return cls(source.name, source.digest())
-        return cls(getattr(source, "path", None))
+        return cls(source.path if isinstance(source, Scan) else None)
 
     @property
     def file(self) -> str | None:

@@ -39,7 +39,7 @@ class Burst:
         return burst
 
     def noted_in(self, decision: Decision) -> Decision:
-        left_out = (f"A frame was left out: {refusal}" for refusal in self.refusals)
+        left_out: list[str] = [f"A frame was left out: {refusal}" for refusal in self.refusals]
         return dataclasses.replace(decision, notes=(*decision.notes, *left_out))
 
 
@@ -49,7 +49,7 @@ def identify(
     with store.reading() as transaction:
         transaction.model(encoded_by=model)
         rows = transaction.index.rows
-        count = max(SHORTLIST, top) + people.count_expired(transaction)
+        count = max(SHORTLIST, top) + len(people.expired(transaction))
     # The long step, which must not hold up other threads and processes.
     slots = rows.nearest(model.search_vectors(probe[None])[0], min(count, len(rows.codes)))
     with store.reading() as transaction:

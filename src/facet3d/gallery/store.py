@@ -80,8 +80,7 @@ class Transaction:
         """The model as it was given, without the gallery's own calibration."""
         return Model.from_bytes(Vault(self.connection, "models").get(1))
 
-    def model(self, encoded_by: Model | None = None) -> Model:
-        """The model whose templates can be compared with the stored ones."""
+    def calibrated_model(self) -> Model:
         state = self.state
         if self._memory.model is None or self._memory.model[0] != state.model_stamp:
             model = self.embedded_model()
@@ -89,13 +88,17 @@ class Transaction:
                 calibration = Calibration.from_json(json.loads(state.calibration))
                 model = dataclasses.replace(model, calibration=calibration)
             self._memory.model = state.model_stamp, model
-        model = self._memory.model[1]
-        if model.fingerprint != state.fingerprint:
+        return self._memory.model[1]
+
+    def model(self, encoded_by: Model | None = None) -> Model:
+        """The model, provided that what it encodes now can be compared with the stored templates."""
+        model = self.calibrated_model()
+        if model.fingerprint != self.state.fingerprint:
             raise GalleryError(
                 f"{self.path} was encoded by another version of facet3d. Run `facet3d gallery rebuild` "
                 "on it; nobody needs to be scanned again."
             )
-        if encoded_by and encoded_by.fingerprint != state.fingerprint:
+        if encoded_by and encoded_by.fingerprint != model.fingerprint:
             raise ModelChangedError(
                 f"{self.path} holds another model than the one that encoded these scans. Run this again."
             )
@@ -111,7 +114,8 @@ class Transaction:
         for table in ("models", "scan_templates", "person_templates", "index_chunks"):
             Vault(self.connection, table).clear()
         self.execute("DELETE FROM chunk_stamps")
-        Vault(self.connection, "models").put(model.to_bytes())
+        # Digests of the names that it was trained on would outlive those people's removal.
+        Vault(self.connection, "models").put(model.recording(None).to_bytes())
         dimensions = model.search_vectors(np.ones((1, model.matcher.width), np.float32)).shape[1]
         self.execute(
             "UPDATE state SET index_stamp = ?, dimensions = ?, model_stamp = ?, fingerprint = ?, "

@@ -10,8 +10,7 @@ import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.errors import GalleryError, ScanError, TooFewScansError
-from facet3d.gallery import database, people, scans, schema
-from facet3d.gallery.errors import DamageError
+from facet3d.gallery import editing, opening, people, scans, schema
 from facet3d.gallery.records import face_from, pack_template
 from facet3d.gallery.store import Store
 from facet3d.gallery.vault import Vault
@@ -48,7 +47,7 @@ def rebuild(store: Store, model: Model | None, jobs: int | None, progress: Progr
                         "UPDATE scans SET template_cell = ? WHERE number = ?", (cell, scan.number)
                     )
                 pooled = new.pool(templates)
-                slot = people.take_slot(transaction, name, pooled, new.search_vectors(pooled[None])[0])
+                slot = editing.take_slot(transaction, name, pooled, new.search_vectors(pooled[None])[0])
                 transaction.execute("UPDATE people SET slot = ? WHERE number = ?", (slot, row.number))
         transaction.log("rebuild")
     return len(everyone)
@@ -91,17 +90,16 @@ def backup(store: Store, target: Path) -> None:
     """The copy gets its name only when it is whole and has been checked."""
     if os.path.lexists(target):
         raise GalleryError(f"{target} exists, and a backup replaces nothing. Choose a new file name.")
-    with database.explained(target):
+    with opening.explained(target):
         handle, name = tempfile.mkstemp(".partial", f"{target.name}.", target.absolute().parent)
         os.close(handle)
         partial = Path(name)
         try:
-            with closing(database.connect(partial)) as copy:
-                with store.reading() as transaction, database.explained(target):
+            with closing(opening.connect(partial)) as copy:
+                with store.reading() as transaction, opening.explained(target):
                     transaction.connection.backup(copy)
-                with database.explained(store.database.path):
-                    if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                        raise DamageError("its tables are inconsistent")
+                with opening.explained(store.database.path):
+                    opening.check_integrity(copy)
                     for table in schema.VAULTS:
                         Vault(copy, table).check()
             partial.rename(target)

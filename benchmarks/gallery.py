@@ -1,0 +1,153 @@
+"""One gallery with the default matcher grows to a million people. Its templates are generated, each number
+drawn from the same place in a simulated person's template, and they have no records. Forty simulated people
+are enrolled in full among them, and their other laser scans are the probes from files.
+
+"Vector search" is the scan of the 8-bit index for a shortlist. Its accuracy is the share of probes, half
+of them strangers, whose exactly nearest vector (by FAISS's IndexFlat) is on the shortlist. "Template to
+answer" adds reading and scoring the shortlist; its accuracy is against scoring everybody in full. Times
+are for one probe at a time, and the file is in the system's cache.
+"""
+
+import itertools
+import re
+import sys
+import time
+
+import faiss
+import numpy as np
+from harness import FACET3D, Row, best_time, run_command
+
+from facet3d import Face, Gallery, load_dataset, register_all
+from facet3d.gallery import editing, search
+from facet3d.text import counted
+
+REAL_PEOPLE = 40
+BLOCK = 20_000
+
+
+def rows(bench):
+    if bench.baseline:
+        folder = bench.development_set("laser")
+        output = run_command(sys.executable, bench.baseline / "baseline.py", folder, "--limit", 20).stdout
+        baseline = "baseline: registering alone", float(re.search(r"register (\S+) ms", output)[1]) / 1000
+    else:
+        folder, baseline = bench.dataset("laser", people=8 if bench.quick else REAL_PEOPLE, sessions=2), ()
+    scans = {name: [e.path for e in own] for name, own in load_dataset(folder).by_person().items()}
+    scans = dict(itertools.islice(scans.items(), REAL_PEOPLE))
+    probes = {name: paths[1] for name, paths in scans.items()}
+    random = np.random.default_rng(bench.seed)
+
+    with Gallery(bench.folder / "gallery.db") as gallery:
+        gallery.enroll_many((name, paths[0]) for name, paths in scans.items())
+        faces = [face for face in register_all(itertools.chain(*scans.values())) if isinstance(face, Face)]
+        examples = gallery.model.encode(faces)
+        templates = np.array([gallery.export(person)["template"] for person in gallery.people()], np.float32)
+        for size in (1000, 5000) if bench.quick else (1000, 100_000, 1_000_000):
+            more = generated(examples, size - len(templates), random)
+            fill(gallery, more)
+            templates = np.vstack([templates, more])
+            label = counted(size, "person", "people")
+            known = templates[random.integers(size, size=50 if bench.quick else 500)]
+            strangers = generated(examples, len(known), random)
+            noisy = np.where(random.random(known.shape) < 0.3, strangers, known)
+            yield from vector_search(gallery, templates, np.vstack([noisy, strangers]), label)
+            yield template_to_answer(gallery, templates, noisy[:10], label)
+            yield from whole_calls(gallery, probes, faces[0], label, baseline)
+    yield from bulk_work(bench)
+
+
+def generated(examples, count, random):
+    picks = random.integers(len(examples), size=(count, examples.shape[1]), dtype=np.uint16)
+    return np.take_along_axis(examples, picks, axis=0)
+
+
+def fill(gallery, templates):
+    for start in range(0, len(templates), BLOCK):
+        block = templates[start : start + BLOCK]
+        with gallery._store.writing() as transaction:
+            first, vectors = transaction.state.people, transaction.model().search_vectors(block)
+            for number, (template, vector) in enumerate(zip(block, vectors, strict=True), first):
+                editing.add(transaction, f"generated {number}", template, vector)
+
+
+def each(function, items):
+    """The results for every item, and the median time of one call."""
+    function(items[0])
+    results, times = [], []
+    for item in items:
+        start = time.perf_counter()
+        results.append(function(item))
+        times.append(time.perf_counter() - start)
+    return results, float(np.median(times))
+
+
+def vector_search(gallery, templates, probes, label):
+    vectors, probes = gallery.model.search_vectors(templates), gallery.model.search_vectors(probes)
+    with gallery._store.reading() as transaction:
+        index = transaction.index.rows
+    shortlists, seconds = each(lambda probe: index.nearest(probe, search.SHORTLIST), probes)
+    flat = faiss.IndexFlatL2(vectors.shape[1])
+    small = faiss.IndexScalarQuantizer(vectors.shape[1], faiss.ScalarQuantizer.QT_8bit)
+    small.train(vectors)
+    flat.add(vectors)
+    small.add(vectors)
+    # Nobody was removed yet, so slots are in order of enrolment.
+    nearest = flat.search(probes, 1)[1][:, 0] + 1
+    share = np.mean([slot in shortlist for slot, shortlist in zip(nearest, shortlists, strict=True)])
+    accuracy = f"{share:.1%} of {len(probes):,} the same"
+    for name, peer in {"FAISS IndexFlat": flat, "FAISS 8-bit": small}.items():
+        _, theirs = each(lambda probe, peer=peer: peer.search(probe[None], 1), probes[:15])
+        yield Row(
+            f"Vector search, {vectors.shape[1]} numbers", "Python", label, seconds, name, theirs, accuracy
+        )
+
+
+def template_to_answer(gallery, templates, probes, label):
+    model = gallery.model
+    found, seconds = each(lambda probe: search.identify(gallery._store, model, probe, 1, None, None), probes)
+    blocks = (templates[start : start + BLOCK] for start in range(0, len(templates), BLOCK))
+    best = np.max([model.scores(probes, block).max(axis=1) for block in blocks], axis=0)
+    same = np.isclose([answer.candidates[0].score for answer in found], best, atol=1e-3).sum()
+    return Row("Template to answer", "Python", label, seconds, accuracy=f"{same} of {len(probes)} the same")
+
+
+def whole_calls(gallery, probes, face, label, baseline):
+    usable = {
+        name: path
+        for (name, path), result in zip(probes.items(), register_all(probes.values()), strict=True)
+        if isinstance(result, Face)
+    }
+    found, seconds = each(gallery.identify, list(usable.values()))
+    right = sum(answer.name == name for answer, name in zip(found, usable, strict=True))
+    accuracy = f"{right} of {len(probes)} named"
+    yield Row("File to answer, gallery open", "Python", label, seconds, *baseline, accuracy=accuracy)
+
+    def reopen():
+        with Gallery(gallery.path) as again:
+            again.warm_up()
+
+    def visit():
+        gallery.remove(gallery.enroll("visitor", face, force=True)[0].person)
+
+    yield Row("Open", "Python", label, best_time(reopen, 2))
+    yield Row("Enrol one face and erase it", "Python", label, best_time(visit))
+    command = [*FACET3D, "identify", gallery.path, next(iter(usable.values()))]
+    done = min(run_command(*command) for _ in range(2))
+    yield Row("One-off `identify`", "CLI", label, done.seconds, peak_bytes=done.peak_bytes)
+
+
+def bulk_work(bench):
+    if bench.baseline:
+        folder = bench.development_set("stripes")
+    else:
+        folder = bench.dataset("stripes", people=8 if bench.quick else 100, sessions=6)
+    path, size = bench.folder / "bulk.db", counted(len(load_dataset(folder)), "stripes scan")
+    done = run_command(*FACET3D, "enroll", path, folder, "--json")
+    conflicts = counted(done.stdout.count('"conflict"'), "conflict")
+    yield Row("`enroll`", "CLI", size, done.seconds, accuracy=conflicts, peak_bytes=done.peak_bytes)
+    for feature, *command in [
+        ("`enroll` again", "enroll", path, folder),
+        ("`gallery rebuild`", "gallery", "rebuild", path),
+    ]:
+        done = run_command(*FACET3D, *command)
+        yield Row(feature, "CLI", size, done.seconds, peak_bytes=done.peak_bytes)

@@ -1,0 +1,103 @@
+"""What is removed must be gone from the bytes."""
+
+import hashlib
+import random
+
+import numpy as np
+from invented_faces import invented_face, invented_model
+
+from facet3d.gallery import Gallery
+from facet3d.gallery.index import _hash, _quantise
+from facet3d.gallery.records import encode
+from facet3d.scans import Upload
+
+
+def mark(*what):
+    return hashlib.sha256(repr(what).encode()).hexdigest()[:12]
+
+
+def name_of(person):
+    # Lengths vary, as they must for SQLite to shuffle rows between pages.
+    return mark(person) + "x" * (person * 37 % 120)
+
+
+def upload_of(person):
+    return Upload(f"{mark(person, 'file')}.face", invented_face(person).to_bytes())
+
+
+def traces(person):
+    """Eight bytes from each thing that is stored about a person."""
+    scan = encode(invented_model(), invented_face(person))
+    pieces = [
+        name_of(person).encode(),
+        mark(person, "file").encode(),
+        upload_of(person).digest().encode(),
+        scan.digest.encode(),
+        scan.record,
+        scan.record[-8:],
+        scan.template.tobytes(),
+        _quantise(scan.template)[0].tobytes(),
+        _hash(name_of(person)).to_bytes(8, "little", signed=True),
+    ]
+    return [piece[:8] for piece in pieces]
+
+
+def found_in(content, pieces):
+    """Whether each eight-byte piece is anywhere in the content."""
+    wanted = np.frombuffer(b"".join(pieces), "<u8")
+    likely = np.zeros(1 << 24, bool)
+    likely[wanted >> 40] = True
+    windows = np.ndarray(len(content) - 7, "<u8", content, strides=1)
+    return np.isin(wanted, windows[likely[windows >> 40]])
+
+
+def test_nothing_is_left_after_thousands_of_removals(empty, path, files):
+    shuffle, present, removed = random.Random(0), [], []
+    with Gallery(path) as running:
+        for batch in np.arange(3000).reshape(4, -1).tolist():
+            empty.enroll_many(((name_of(p), upload_of(p)) for p in batch), force=True)
+            present += batch
+            shuffle.shuffle(present)
+            assert running.identify(invented_face(present[-1], 1)).name == name_of(present[-1])
+            # Waiting for the disk at each removal would only slow the test.
+            empty._store.database._connection.execute("PRAGMA synchronous = OFF")
+            for _ in range(600):
+                removed.append(present.pop())
+                empty.remove(name_of(removed[-1]))
+            assert running.identify(invented_face(removed[-600], 1)).name is None
+
+        content = files()
+        assert not found_in(content, [piece for person in removed for piece in traces(person)]).any()
+        # The search does find those who stayed, but for the few pieces that straddle two pages.
+        assert found_in(content, [piece for person in present for piece in traces(person)]).mean() > 0.99
+        # A stray copy of somebody's row today is what would outlive them tomorrow.
+        assert max(content.count(mark(person, "file").encode()) for person in present) == 1
+        assert sorted(person.name for person in running.people()) == sorted(map(name_of, present))
+
+
+def test_old_names_notes_and_scans_go_too(gallery, files):
+    [scan] = gallery.enroll("ada", upload_of(9), notes="first note", force=True)
+    gallery.rename("bob", "Bob Oldname")
+    gone = [b"first note", b"Oldname", b"oldname", *traces(9)[1:7]]
+    assert all(piece in files() for piece in gone)
+    gallery.annotate("ada", notes="second note")
+    gallery.rename("Bob Oldname", "bob")
+    gallery.remove_scan("ada", scan.scan_id)
+    assert not any(piece in files() for piece in gone)
+    gallery.remove("ada")
+    assert b"second note" not in files()
+
+
+def test_erased_space_is_used_again(gallery, path):
+    for visit in range(60):
+        gallery.enroll("visitor", invented_face(3))
+        gallery.remove("visitor")
+        if visit == 0:
+            size = path.stat().st_size
+    assert path.stat().st_size <= size + 4 * 8192  # the log grows
+
+
+def test_an_embedded_model_forgets_whom_it_was_trained_on(path):
+    model = invented_model().recording(["ada"])
+    with Gallery(path, model, create=True) as gallery:
+        assert (model.shared_people(["ada"]), gallery.model.shared_people(["ada"])) == (1, None)

@@ -1,0 +1,134 @@
+import json
+import time
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import pytest
+from invented_faces import invented_face
+
+from facet3d.errors import UnknownPersonError, UsageError
+from facet3d.gallery import Gallery, NameTakenError
+
+
+def names(people):
+    return [person.name for person in people]
+
+
+def test_listing_is_paged_and_searchable(gallery):
+    for person, name in enumerate(["Adam Straße", "100%_sure", "ÉMILE"], 3):
+        gallery.enroll(name, invented_face(person))
+    assert names(gallery.people(offset=1, limit=2)) == ["bob", "cyd"]
+    assert names(gallery.people("ADA")) == ["ada", "Adam Straße"]
+    assert names(gallery.people("ada", offset=1)) == names(gallery.people("strasse")) == ["Adam Straße"]
+    assert names(gallery.people("e\u0301m")) == ["ÉMILE"]
+    assert names(gallery.people("%")) == ["100%_sure"]
+    assert gallery.people("\0") == gallery.people("\udcff") == gallery.people(offset=10**30) == []
+    assert (gallery.count(), gallery.count("ada"), gallery.count("zed")) == (6, 2, 0)
+
+
+def test_an_accent_spelled_either_way_is_one_name(empty):
+    empty.enroll("Zoe\u0308", invented_face(0))
+    [second] = empty.enroll("Zoë ", invented_face(0, 1))
+    assert (second.person.name, second.person.scans) == ("Zoe\u0308", 2)
+
+
+def test_an_id_survives_renaming_and_is_not_given_again(gallery):
+    ada = gallery.person("ada")
+    assert gallery.rename(ada, "Ada").id == ada.id
+    assert gallery.person(id=ada.id).name == gallery.identify(invented_face(0, 1)).name == "Ada"
+    with pytest.raises(UnknownPersonError):
+        gallery.person("ada")
+    with pytest.raises(NameTakenError):
+        gallery.rename("bob", "Ada")
+
+    gallery.remove(ada)
+    assert gallery.enroll("Ada", invented_face(0))[0].person.id != ada.id
+    for call in (gallery.remove, gallery.scans, lambda who: gallery.enroll(who, invented_face(0, 1))):
+        with pytest.raises(UnknownPersonError):
+            call(ada)
+
+
+def test_removing_a_wrong_scan_leaves_no_trace_in_the_scores(gallery):
+    before = gallery.identify(invented_face(0, 1))
+    [wrong] = gallery.enroll("ada", invented_face(9), force=True)
+    assert gallery.identify(invented_face(0, 1)) != before
+    with pytest.raises(UnknownPersonError):
+        gallery.remove_scan("bob", wrong.scan_id)
+    gallery.remove_scan("ada", wrong.scan_id)
+    assert gallery.identify(invented_face(0, 1)) == before
+    gallery.remove_scan("ada", gallery.scans("ada")[0].id)
+    assert names(gallery.people()) == ["bob", "cyd"]
+
+
+def test_notes_and_expiry_change_only_when_given(gallery):
+    until = datetime.now(UTC).replace(microsecond=0) + timedelta(days=3)
+    gallery.enroll("ada", invented_face(0, 1), notes="Agreed in writing", expires=until)
+    [again] = gallery.enroll("ada", invented_face(0, 2))
+    assert (again.person.notes, again.person.expires) == ("Agreed in writing", until)
+    assert gallery.annotate("ada", notes=None).expires == until
+    assert gallery.annotate("ada", expires=None).notes is gallery.person("ada").expires is None
+
+
+@pytest.mark.parametrize("expires", [date(2020, 1, 1), datetime.min, datetime.max, "soon"])
+def test_an_expiry_that_is_no_time_to_come_is_refused(gallery, expires):
+    with pytest.raises(UsageError):
+        gallery.annotate("ada", expires=expires)
+    assert len(gallery) == 3
+
+
+def test_an_expired_person_is_hidden_while_the_file_is_busy_and_then_purged(
+    gallery, path, files, monkeypatch
+):
+    [dan] = gallery.enroll("dan the visitor", invented_face(3), expires=datetime.now() + timedelta(hours=1))
+    with Gallery(path) as other, other._store.writing():
+        later = time.time() + 3601
+        monkeypatch.setattr(time, "time", lambda: later)
+        assert names(gallery.identify(invented_face(3, 1)).candidates).count(dan.person.name) == 0
+        assert len(gallery) == len(gallery.people()) == 3
+        with pytest.raises(UnknownPersonError):
+            gallery.verify(dan.person, invented_face(3, 1))
+    assert b"the visitor" in files()
+    assert len(gallery) == 3
+    assert b"the visitor" not in files()
+    assert gallery.changes(dan.person)[-1].action == "expire"
+
+
+def test_the_log_has_ids_and_interfaces(gallery, path):
+    ada = gallery.person("ada")
+    with Gallery(path, interface="http") as service:
+        service.rename("ada", "eve")
+        service.remove("eve")
+    assert [(change.action, change.interface) for change in gallery.changes(ada)] == [
+        ("add_person", "python"),
+        ("add_scan", "python"),
+        ("rename", "http"),
+        ("remove_person", "http"),
+    ]
+    assert gallery.changes()[0].action == "create"
+
+
+def test_export_gives_one_persons_data_and_nobody_elses(gallery, saved):
+    gallery.enroll("ada", saved(0, 1), notes="Agreed")
+    data = json.loads(json.dumps(gallery.export("ada")))
+    assert (data["name"], data["notes"]) == ("ada", "Agreed")
+    assert [scan["file"] for scan in data["scans"]] == [None, "0-1.face"]
+    for session, scan in enumerate(data["scans"]):
+        np.testing.assert_allclose(scan["points"], invented_face(0, session).points, atol=0.0051)
+    assert {change["person"] for change in data["changes"]} == {data["id"]}
+
+
+def test_device_keys(gallery, path, files):
+    secret = gallery.keys.add("front door", per_minute=5)
+    assert secret.encode() not in files()
+    assert [gallery.keys.lookup(secret)] == gallery.keys.list()
+    assert (gallery.keys.list()[0].name, gallery.keys.list()[0].per_minute) == ("front door", 5)
+    assert gallery.keys.lookup(secret[:-1]) is None
+    with pytest.raises(NameTakenError):
+        gallery.keys.add("front door")
+    with pytest.raises(UsageError):
+        gallery.keys.add("back door", per_minute=0)
+    with Gallery(path) as other:
+        other.keys.revoke("front door")
+    assert gallery.keys.lookup(secret) is None
+    with pytest.raises(UnknownPersonError):
+        gallery.keys.revoke("front door")
