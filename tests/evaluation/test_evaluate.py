@@ -83,6 +83,13 @@ def test_ties_count_against_the_probe(crowd_of, model):
     assert (result.cmc(3).tolist(), result.eer) == ([0, 0, 1], 0.5)
 
 
+def test_scores_below_a_models_calibration_keep_their_order(crowd, model):
+    strict = replace(model.calibration, raw=tuple(raw + 100 for raw in model.calibration.raw))
+    usual, shifted = evaluate(crowd, model=[model, replace(model, calibration=strict)], protocol="one-scan")
+    assert (shifted.method, shifted.decisions.rates["named"].value) == ("small (2)", 0)
+    assert (shifted.rank1, shifted.eer) == pytest.approx((usual.rank1, usual.eer), abs=1e-3)
+
+
 def test_refusals_are_misses_but_not_false_non_matches(crowd_of, model):
     # The first person's enrolment, and one probe of the second.
     evaluation = evaluate(crowd_of(10, 3, noise=0.01).without(0, 4), model=model)
@@ -140,7 +147,7 @@ def test_open_set_decides_as_identify_does(crowd, model):
 def test_all_pairs_whatever_the_size_of_the_blocks(crowd, model, monkeypatch, block_scores):
     monkeypatch.setattr(comparisons, "_BLOCK_SCORES", block_scores)
     templates = model.encode(crowd.faces)
-    scores, upper = model.scores(templates, templates), np.triu_indices(200, 1)
+    scores, upper = model.matcher.compare(templates, templates), np.triu_indices(200, 1)
     (result,) = evaluate(crowd, model=model, protocol="all-pairs")
     check_errors(result, scores[upper], (PERSON[:, None] == PERSON)[upper])
     assert (result.genuine, result.impostor) == (400, 200 * 195 // 2)

@@ -55,24 +55,31 @@ def judge_searches(
     ranking: Floats,
     probe_people: Ints,
     reference_people: Ints,
-) -> tuple[Floats, Ints, Ints]:
-    """For each search: the rank of its person, and the best pair with that person and with anyone else.
+) -> tuple[Floats, Ints, Ints, Floats]:
+    """For each search: its person's rank, best pair and best rival pair, and the second rival's score.
 
     A person with several references is judged by the best. Ties count against the probe.
-    What is missing has the rank infinity, or the pair -1.
+    What is missing has the rank infinity, the pair -1, or the score minus infinity.
     """
     count = len(probe_people)
     ranks, mates, rivals = np.full(count, np.inf), np.full(count, -1), np.full(count, -1)
+    second_scores = np.full(count, -np.inf)
     for row in range(count):
         mate = rival = -1
         for pair in range(starts[row], starts[row + 1]):
             if np.isnan(scores[pair]):
                 continue
-            if reference_people[references[pair]] == probe_people[row]:
+            other = reference_people[references[pair]]
+            if other == probe_people[row]:
                 if mate < 0 or scores[pair] > scores[mate]:
                     mate = pair
-            elif rival < 0 or scores[pair] > scores[rival]:
+            elif rival < 0:
                 rival = pair
+            elif scores[pair] > second_scores[row]:
+                if other != reference_people[references[rival]]:
+                    second_scores[row] = min(scores[pair], scores[rival])
+                if scores[pair] > scores[rival]:
+                    rival = pair
         mates[row], rivals[row] = mate, rival
         if mate >= 0:
             rank, counted = 1, -1
@@ -82,4 +89,4 @@ def judge_searches(
                     if other != probe_people[row] and other != counted:
                         rank, counted = rank + 1, other
             ranks[row] = rank
-    return ranks, mates, rivals
+    return ranks, mates, rivals, second_scores

@@ -112,8 +112,8 @@ class Meter:
 
         bar = self.rates.search_threshold(int(split.references.usable.sum()))
         mate, rival = searches.mate_score, searches.rival_score
-        named = (mate >= bar) & ~((rival >= bar) & (mate - rival < AMBIGUITY_GAP))
-        misnamed = (rival >= bar) & ~((mate >= bar) & (rival - mate < AMBIGUITY_GAP))
+        named = _wins(mate, rival, bar)
+        misnamed = _wins(rival, np.fmax(mate, searches.second_rival_score), bar)
         rates["named"] = self._among(searches, searches.searching, named)
         rates["misnamed"] = self._among(searches, searches.searching, misnamed)
         if searches.stranger.any():
@@ -142,6 +142,13 @@ class Meter:
             inside &= ~searches.stranger
             groups[label] = Group(int(inside.sum()), int(searches.refused[inside].sum()), rates)
         return groups
+
+
+def _wins(scores: Floats, next_best: Floats, threshold: float) -> Bools:
+    """Where a search names this person: they pass, and nobody else passes in a near tie or better."""
+    return np.asarray(
+        (scores >= threshold) & ~((next_best >= threshold) & (scores - next_best < AMBIGUITY_GAP))
+    )
 
 
 def _among_themselves(split: Comparisons) -> bool:

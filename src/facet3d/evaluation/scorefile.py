@@ -69,9 +69,9 @@ class _Scans:
         names, people = number_people([unicodedata.normalize("NFC", parts[0]) for parts in self.numbers])
         spellings: dict[str, str] = {}
         for name in names:
-            if (other := spellings.setdefault(name.casefold(), name)) != name:
+            if (other := spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)) != name:
                 raise DatasetError(
-                    f"{other!r} and {name!r} differ only in case. Spell them alike, or rename one."
+                    f"{other!r} and {name!r} may be one person. Spell them alike, or rename one."
                 )
         return Cohort(keys, names, people)
 

@@ -10,13 +10,15 @@ from facet3d.evaluation.listed import Listed, arrange, score_listed
 from facet3d.evaluation.protocols import Plan, Split
 from facet3d.matching import Matcher, Model, Roster, ranking_scores
 
+_FAINT_SLOPE = 1e-9
+
 
 def compare_split(
     plan: Plan, split: Split, scorer: Matcher | Model, templates: Floats, people: Ints, usable: Bools
 ) -> Comparisons:
     """`templates`, `people` and `usable` have a row for every scan of the cohort."""
     matcher = scorer.matcher if isinstance(scorer, Model) else scorer
-    compare: Compare = scorer.scores if isinstance(scorer, Model) else scorer.compare
+    compare: Compare = functools.partial(_calibrated, scorer) if isinstance(scorer, Model) else scorer.compare
 
     def side(scans: Ints) -> Side:
         return Side(scans, people[scans], usable[scans])
@@ -41,3 +43,12 @@ def compare_split(
     pooled[enrolled.usable] = Roster(matcher, templates[accepted], people[accepted]).templates
     rank = functools.partial(ranking_scores, matcher)
     return Matrix(side(split.probes), enrolled, probe_templates, pooled, compare, rank)
+
+
+def _calibrated(model: Model, probes: Floats, references: Floats) -> Floats:
+    """The model's scores. They are level below its calibration, where a faint slope keeps the raw order."""
+    raw = model.matcher.compare(probes, references)
+    scores = model.calibration.scores(raw)
+    below = raw < model.calibration.raw[0]
+    scores[below] += _FAINT_SLOPE * (raw[below] - model.calibration.raw[0])
+    return scores

@@ -26,6 +26,7 @@ class Searches:
         rank: of its person; infinity if the probe or the enrolment was refused.
         mate, mate_score: the scan that stands for its person's best reference, or -1; the score, or NaN.
         rival, rival_score: the same for the best of the other people.
+        second_rival_score: that of the next of them, or minus infinity.
     """
 
     split: Ints
@@ -39,6 +40,7 @@ class Searches:
     mate_score: Floats
     rival: Ints
     rival_score: Floats
+    second_rival_score: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +82,8 @@ def tally(splits: Sequence[Comparisons], bootstrap: Bootstrap, also_at: Sequence
             sides = split.probes.people[block.probes], split.references.people
             pairs = block.starts, block.references, block.scores
             count_impostors(*pairs, *sides, bootstrap.group_of, thresholds, step_of, by_halves, by_group)
-            ranks, mates, rivals = judge_searches(*pairs, block.ranking, *sides)
-            outcomes.append((ranks, *_pair(split, block, mates), *_pair(split, block, rivals)))
+            ranks, mates, rivals, seconds = judge_searches(*pairs, block.ranking, *sides)
+            outcomes.append((ranks, *_pair(split, block, mates), *_pair(split, block, rivals), seconds))
         scan, person, usable = split.probes
         roles = np.full(len(scan), number), scan, person, ~usable, split.searching(), split.strangers()
         searches.append(Searches(*roles, *map(np.concatenate, zip(*outcomes, strict=True))))
