@@ -29,6 +29,7 @@ FORMS = {
     "decimal comma in quotes": table('"{x}","{y}","{z}"', mark=","),
     "decimal comma after holes": table("{x};{y};{z}", "0;0;0\n0;0;0\n", mark=","),
     "title with numbers": table("{x} {y} {z}", "Scan 3 of 12 from 2024\nScan 3 2024\n640 480\n\n"),
+    "settings above the table": table("{x},{y},{z}", "2024-05-03,12:30,front\nResolution,640,480\n"),
     "Excel's separator line": table("{x};{y};{z}", "\ufeffsep=;\nX;Y;Z\n;;\n", ";;\n;;\n"),
     "comments": table("{x} {y} {z} # seen\n// and 1 2 3\n% more", "# 1 2 3\n"),
     "a sentence on the axes": table("{x} {y} {z}", "# z is up, then y and x\n"),

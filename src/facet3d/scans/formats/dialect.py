@@ -118,10 +118,9 @@ def _is_damaged_row(line: str, row: Row) -> bool:
     other = split(line, row.separator)
     if line.lstrip().startswith(COMMENTS) or len(other.cells) != len(row.cells) or as_point_row(line):
         return False
-    cells = [other.cells[index] for index in row.numeric[:3]]
-    # Blanks also separate the words of a title such as "Scan 3 2024", so those need a sign or decimals.
-    number = r"[-+]\d|\d+[.,]\d" if row.separator == " " else r"[-+]?\d"
-    return sum(bool(re.match(number, cell)) for cell in cells) >= 2
+    numbers = [other.cells[index] for index in row.numeric[:3] if index in other.numeric]
+    # A title such as "Resolution 640 480" has neither signs nor decimals.
+    return len(numbers) == 2 and not all(number.isdecimal() for number in numbers)
 
 
 def _columns(row: Row, header: list[str] | None, table: str) -> tuple[int, int, int]:
