@@ -9,6 +9,7 @@ from invented_faces import invented_face, invented_model
 
 from facet3d.errors import GalleryError, ScanError, TooFewScansError
 from facet3d.gallery import Gallery, records, search, upkeep
+from facet3d.gallery.index import Rows
 from facet3d.matching import Model, modelfile
 from facet3d.registration import realign, reference_face
 
@@ -104,6 +105,20 @@ def test_a_rebuild_in_the_middle_of_a_search_mixes_no_vectors(real, path, face_o
 
     monkeypatch.setattr(search, "identify", overtaken)
     assert real.identify(face_of(2, 1)) == real.identify(face_of(2, 1))
+
+
+def test_a_rebuild_that_moves_people_during_the_scan_loses_nobody(real, face_of, monkeypatch):
+    real.remove("p0")
+    nearest = Rows.nearest
+
+    def overtaken(*given):
+        monkeypatch.setattr(Rows, "nearest", nearest)
+        slots = nearest(*given)
+        real.rebuild()
+        return slots
+
+    monkeypatch.setattr(Rows, "nearest", overtaken)
+    assert best(real, [face_of(1, 1)]) == ["p1"]
 
 
 def test_calibration_holds_strangers_to_the_rate_asked_for(empty, path):

@@ -8,7 +8,7 @@ from facet3d.arrays import Floats
 from facet3d.errors import ScanError, UsageError
 from facet3d.gallery import people
 from facet3d.gallery.entries import Who
-from facet3d.gallery.store import Store
+from facet3d.gallery.store import ModelChangedError, Store
 from facet3d.matching import Comparison, Identification, Model
 from facet3d.registration import Face, FaceSource, RegistrationOptions, register
 
@@ -47,13 +47,14 @@ def identify(
     store: Store, model: Model, probe: Floats, top: int, fmr: float | None, fpir: float | None
 ) -> Identification:
     with store.reading() as transaction:
-        transaction.model(encoded_by=model)
-        rows = transaction.index.rows
+        model = transaction.model(encoded_by=model)
+        rows, stamp = transaction.index.rows, transaction.state.model_stamp
         count = max(SHORTLIST, top) + len(people.expired(transaction))
     # The long step, which must not hold up other threads and processes.
     slots = rows.nearest(model.search_vectors(probe[None])[0], min(count, len(rows.codes)))
     with store.reading() as transaction:
-        model = transaction.model(encoded_by=model)
+        if transaction.state.model_stamp != stamp:  # Even with the same model, a rebuild deals new slots.
+            raise ModelChangedError
         ids, names, templates = people.in_slots(transaction, slots)
         rates, size = transaction.rates(fmr, fpir), people.count(transaction)
     found = model.identify(probe, names, templates, rates=rates, top=top, gallery_size=size)
