@@ -52,6 +52,7 @@ def test_a_trained_model_is_the_librarys_and_compare_takes_it(cli, stripes_datas
         121,
         121 - len(refusals),
     )
+    assert summary["accepted"] == facet3d.Model.load(model).calibration.accepted
 
     with pytest.warns(UserWarning, match="Left out"):
         assert facet3d.train(dataset, "depth-dct").to_bytes() == model.read_bytes()

@@ -32,9 +32,21 @@ def train(
             dataset, chosen, seed=seed, progress=progress, on_refusal=out.refusal, **options
         )
     model.save(file)
-    record = {"method": model.name, "features": model.matcher.features, "scans": len(dataset) - out.refused}
-    text = "Trained {method} ({features} features) on {scans:,} scans".format(**record)
-    out.result({"ok": True, "model": str(file), **record, "refused": out.refused}, f"{text}: {file}")
+    scans, accepted = len(dataset) - out.refused, model.calibration.accepted
+    record = {
+        "method": model.name,
+        "features": model.matcher.features,
+        "scans": scans,
+        "refused": out.refused,
+    }
+    text = f"Trained {model.name} ({model.matcher.features} features) on {scans:,} scans: {file}"
+    out.result({"ok": True, "model": str(file), **record, "accepted": accepted}, text)
+    if accepted is not None:
+        out.say(
+            f"At the default threshold it accepts {accepted:.0%} of held-out pairs of one person's scans."
+        )
+        if accepted < 0.5:
+            out.say("More people, several scans at enrolment or a looser --fmr would raise that.")
     if shortfall := model.calibration.shortfall(matching.DEFAULT_FMR):
         out.note(shortfall)
 
