@@ -1,6 +1,6 @@
-"""Each step of the paper's methods on registered, simulated stripes scans, with one thread. Four scans of each
-person train and the rest test, as in the paper. A peer gets the same arrays. scikit-learn's ICA and NMF have the
-settings of `baseline.py`, and their accuracy is that of the same matcher on their features.
+"""Each step of the paper's methods on registered, simulated stripes scans, with one thread. Four scans of
+each person train and the rest test, as in the paper. A peer gets the same arrays. scikit-learn's ICA and NMF
+have the settings of `baseline.py`, and their accuracy is that of the same matcher on their features.
 
 For `train`, the false match rate is measured among as many people again, whom training never saw.
 """

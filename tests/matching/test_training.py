@@ -5,6 +5,7 @@ from sklearn.decomposition import PCA
 from facet3d.errors import ModelError, ScanError, TooFewScansError
 from facet3d.facemodel import simulate_scan
 from facet3d.matching import Method, Rates, Roster, compare, train_model
+from facet3d.matching.people import some_scans
 from facet3d.registration import realign
 from facet3d.representations import depth_image
 
@@ -46,6 +47,15 @@ def test_the_calibration_people_are_never_fitted_on(crowd):
     assert (fitted_on, model.calibration.pairs) == ([people - 5], 10)
     with pytest.raises(ModelError, match="holds no code"):
         model.to_bytes()
+
+
+@pytest.mark.parametrize(("people", "sessions", "expected"), [(5, 1000, 5), (3000, 4, 400), (30, 2, 30)])
+def test_weak_scans_are_made_of_many_people_whatever_the_datasets_shape(people, sessions, expected):
+    numbers = np.repeat(np.arange(people) * 3, sessions)
+    _, counts = np.unique(numbers[some_scans(numbers)], return_counts=True)
+    assert len(counts) == expected
+    assert counts.min() >= 2
+    assert counts.sum() <= 1200
 
 
 def test_too_few_people_or_scans_say_what_to_add(crowd):

@@ -22,9 +22,11 @@ def fine_surface(depth):
     return np.column_stack([grid.LEFT + grid.PITCH * columns, grid.TOP - grid.PITCH * rows, z])
 
 
-def test_depth_image_is_the_middle_of_the_face(face_of):
+def test_depth_image_is_centred_on_the_nose(face_of):
     face = face_of(0)
-    np.testing.assert_array_equal(depth_image(face), face.depth[4:84, 6:66])
+    np.testing.assert_array_equal(depth_image(face), face.depth[8:, 6:66])
+    nose = np.unravel_index(depth_image(face).argmax(), (80, 60))
+    np.testing.assert_allclose(nose, (39.5, 29.5), atol=4)
 
 
 def test_the_cloud_runs_row_by_row(face_of):

@@ -1,7 +1,7 @@
 """From a matcher's raw score to -log10 of the chance that a stranger would score as high."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from statistics import NormalDist
 from typing import Any, NamedTuple, get_args
@@ -66,7 +66,7 @@ class Calibration:
     @classmethod
     def fit(
         cls,
-        conditions: Sequence[Sample],
+        conditions: Iterable[Sample],
         *,
         source: Source,
         margin: float = 1.0,
@@ -75,7 +75,9 @@ class Calibration:
         """The curve that holds for strangers under the worst condition, each rate multiplied by `margin`."""
         if not margin >= 1:
             raise UsageError(f"The margin multiplies the false match rate, so it is 1 or more, not {margin}.")
-        raw = np.max([_raw_at(_DEVIATES, condition) for condition in conditions], axis=0)
+        raw, pairs = np.full(len(_DEVIATES), -np.inf), 0
+        for condition in conditions:
+            raw, pairs = np.maximum(raw, _raw_at(_DEVIATES, condition)), max(pairs, condition.pairs)
         if not raw[-1] > raw[-2]:
             raise TooFewScansError(
                 "Different people get equal scores. Check that no scan is under two names."
@@ -84,7 +86,6 @@ class Calibration:
         levels = np.log10(1 + (1 / _rates_above(_DEVIATES) - 1) / margin)
         # Where scores tie, the lowest level holds.
         rising = np.diff(raw, prepend=-np.inf) > 0
-        pairs = max(condition.pairs for condition in conditions)
         curve = cls(tuple(raw[rising].tolist()), tuple(levels[rising].tolist()), source, pairs)
         if genuine is None:
             return curve
@@ -132,7 +133,11 @@ def _raw_at(deviates: Floats, sample: Sample) -> Floats:
     deviates = deviates + np.maximum(deviates, 0) / trials ** (1 / 3)
     last = max(-NormalDist().inv_cdf(min(_PAIRS_ABOVE / trials, 0.5)), 1)
     measurable = np.append(np.minimum(deviates, last), [0, last / 2, last])
-    quantiles = np.quantile(sample.scores, 1 - _rates_above(measurable)).astype(np.float64)
+    # One sort is many times faster than the partitions that np.quantile would make.
+    ordered = np.sort(sample.scores)
+    quantiles = ordered[np.ceil((1 - _rates_above(measurable)) * (len(ordered) - 1)).astype(int)].astype(
+        float
+    )
     measured, (median, middle, highest) = quantiles[:-3], quantiles[-3:]
     # The tail goes on as a normal one, which is a straight line here. If the measured part bends
     # upwards, as an exponential tail does, the bend goes on, doubled: it tends to grow.

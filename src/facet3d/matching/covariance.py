@@ -4,8 +4,6 @@ import numpy as np
 
 from facet3d.arrays import Floats, Ints
 from facet3d.errors import TooFewScansError, UsageError
-from facet3d.matching.people import People as People  # TEMPORARY
-from facet3d.matching.people import person_numbers as person_numbers  # TEMPORARY
 
 # With this many features for each repeat scan, the default shrinkage is a half.
 _FEATURES_PER_REPEAT = 3

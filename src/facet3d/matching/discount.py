@@ -15,12 +15,11 @@ from facet3d.matching.calibration import MIN_PEOPLE
 from facet3d.matching.impostors import impostors_between
 from facet3d.matching.kinds import matcher_from_state, state_of
 from facet3d.matching.matcher import Matcher, State
+from facet3d.matching.people import some_scans
 from facet3d.matching.roster import Roster
 from facet3d.registration import grid
 from facet3d.registration.face import Face
 from facet3d.tensorfile import Arrays
-
-_MOST_SCANS = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +43,7 @@ class DiscountedMatcher:
         templates, holes = inner.encode(faces), _holes(faces)
         causes, levels = [], []
         for group in np.unique(groups):
-            scans = np.flatnonzero(groups == group)[:_MOST_SCANS]
+            scans = np.flatnonzero(groups == group)[some_scans(numbers[groups == group])]
             pooled = Roster(inner, templates[scans], numbers[scans])
             if len(pooled) >= MIN_PEOPLE:
                 pooling = np.mean(1 - 1 / np.unique(numbers[scans], return_counts=True)[1])

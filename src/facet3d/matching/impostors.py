@@ -56,7 +56,7 @@ def calibrate(
         _sampled(side) for side in _sides(matcher, templates, numbers, kinds) if len(set(side[1])) >= least
     ]
     pairings = itertools.combinations_with_replacement(sides or [_sampled((templates, numbers))], 2)
-    conditions = [impostors_between(matcher, *pair) for pair in pairings]
+    conditions = (impostors_between(matcher, *pair) for pair in pairings)
     originals = np.ones(len(numbers), bool) if copies is None else ~copies
     genuine = _genuine(matcher, templates[originals], numbers[originals])
     return Calibration.fit(conditions, source=source, margin=margin, genuine=genuine)

@@ -24,3 +24,9 @@ def person_numbers(people: People, scans: int) -> Ints:
 def scans_of_each(numbers: Ints) -> Sequence[Ints]:
     """For each person in turn, the indices of their scans."""
     return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers)))[:-1]
+
+
+def some_scans(numbers: Ints, people: int = 400, scans: int = 1200) -> Ints:
+    """The indices of at most `scans` scans, shared evenly among at most `people` people."""
+    chosen = [own for own in scans_of_each(numbers) if len(own)][:people]
+    return np.concatenate([own[: scans // len(chosen)] for own in chosen])

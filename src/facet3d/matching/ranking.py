@@ -22,13 +22,15 @@ def ranking_scores(matcher: Matcher, probes: Floats, people: Floats, raw: Floats
 
 def average_ranks(values: Floats) -> Floats:
     """Ranks from 1 within each row. Equal values share the mean of their ranks."""
-    order = np.argsort(values, axis=1)
-    ordered = np.take_along_axis(values, order, axis=1)
-    starts = np.ones(values.shape, bool)
-    starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    firsts = np.flatnonzero(starts)
-    lengths = np.diff(firsts, append=values.size)
-    shared = np.repeat(firsts % max(values.shape[1], 1) + (lengths + 1) / 2, lengths)
+    order, ordered = np.argsort(values, axis=1), np.sort(values, axis=1)
+    places = np.tile(np.arange(1, values.shape[1] + 1, dtype=np.float32), len(values))
+    repeats = np.zeros(values.shape, bool)
+    repeats[:, 1:] = ordered[:, 1:] == ordered[:, :-1]
+    # Each run of repeats is tied with the value just before it.
+    firsts, lasts = np.flatnonzero(np.diff(repeats.ravel(), append=False)).reshape(-1, 2).T
+    tied = repeats.ravel().copy()
+    tied[firsts] = True
+    places[tied] = np.repeat((places[firsts] + places[lasts]) / 2, lasts - firsts + 1)
     ranks = np.empty(values.shape, np.float32)
-    np.put_along_axis(ranks, order, shared.reshape(values.shape), axis=1)
+    np.put_along_axis(ranks, order, places.reshape(values.shape), axis=1)
     return ranks

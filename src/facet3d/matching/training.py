@@ -14,14 +14,13 @@ from facet3d.matching.impostors import calibrate
 from facet3d.matching.method import AnyMethod, DefaultMethod
 from facet3d.matching.model import Model
 from facet3d.matching.names import as_method
-from facet3d.matching.people import People, person_numbers
+from facet3d.matching.people import People, person_numbers, some_scans
 from facet3d.matching.weakening import WEAKENINGS, weakened
 from facet3d.parallel import ordered_map, single_threaded_blas
 from facet3d.registration.face import Face
 
 _HELD_OUT_SHARE = 1 / 3
 _MIN_FITTED_PEOPLE = 2
-_MOST_WEAKENED = 500
 
 
 def train_model(
@@ -58,8 +57,9 @@ def _held_out_people(numbers: Ints, seed: int) -> Ints:
 def _with_weak_scans(faces: FaceSet, numbers: Ints) -> tuple[FaceSet, Ints, Ints]:
     """The faces and poor scans made from them, with each one's person and group (0, or how it is poor)."""
     scans = [(face, number, 0) for face, number in zip(faces, numbers, strict=True)]
+    chosen = some_scans(numbers)
     for group, weakening in enumerate(WEAKENINGS.values(), 1):
-        weak = ordered_map(partial(weakened, weakening=weakening), faces[:_MOST_WEAKENED])
-        scans += [(face, number, group) for face, number in zip(weak, numbers, strict=False) if face]
+        weak = ordered_map(partial(weakened, weakening=weakening), faces.take(chosen))
+        scans += [(face, number, group) for face, number in zip(weak, numbers[chosen], strict=True) if face]
     everyone, persons, groups = zip(*scans, strict=True)
     return FaceSet(everyone), np.array(persons), np.array(groups)

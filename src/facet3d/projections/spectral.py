@@ -1,5 +1,6 @@
 """Low frequencies of the DFT and DCT, of a whole sample or block by block. None of these learns."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -45,7 +46,7 @@ class CloudDFT(FixedProjection):
         if clouds.shape[2:] != (3,):
             raise UsageError(f"Expected clouds, (n, points, 3), not an array of shape {clouds.shape}.")
         # That column is the DFT of x + y + z.
-        spectrum = np.fft.rfft(np.einsum("npd->np", clouds, dtype=np.float64))
+        spectrum = np.fft.rfft(clouds[..., 0] + clouds[..., 1] + clouds[..., 2])
         _check_size(self.k, spectrum.shape[1])
         return _real_then_imaginary(spectrum[:, : self.k])
 
@@ -99,20 +100,23 @@ def _corner(samples: Floats, k: int, basis: Callable[[int, int], Spectrum]) -> S
     terms: Spectrum = samples
     for length in samples.shape[:0:-1]:
         lines, vectors = terms.reshape(len(samples), -1, length), basis(length, k)
-        if np.iscomplexobj(vectors) and np.isrealobj(lines):
-            # Real and imaginary parts side by side spare a complex copy of the samples.
-            terms = (lines @ vectors.view(np.float64).astype(lines.dtype)).astype(np.float64).view(complex)
+        if np.isrealobj(lines):
+            # With real and imaginary parts side by side, the samples need no wider or complex copy.
+            parts = lines @ vectors.view(np.float64).astype(lines.dtype)
+            terms = parts.astype(np.float64).view(vectors.dtype)
         else:
             terms = lines @ vectors
         terms = terms.swapaxes(1, 2)
     return terms.reshape(len(samples), -1)
 
 
+@functools.lru_cache
 def _cosines(length: int, k: int) -> Floats:
     vectors = np.cos(np.pi / length * np.outer(np.arange(length) + 0.5, np.arange(k)))
     return np.asarray(vectors / np.linalg.norm(vectors, axis=0))
 
 
+@functools.lru_cache
 def _exponentials(length: int, k: int) -> Spectrum:
     return np.asarray(np.exp(-2j * np.pi / length * np.outer(np.arange(length), np.arange(k))))
 
