@@ -1,7 +1,7 @@
 """The kernel for text whose lines begin with a keyword: OBJ and ASCII STL."""
 
 from facet3d.arrays import Floats, Ints
-from facet3d.scans.formats.lean import kernel_no_alloc
+from facet3d.jit import kernel_no_alloc
 from facet3d.scans.formats.numbers import (
     EITHER,
     HASH,

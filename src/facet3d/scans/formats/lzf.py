@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from facet3d.jit import kernel_no_alloc
 from facet3d.scans.formats.file import cut_off
-from facet3d.scans.formats.lean import kernel_no_alloc
 
 _BEST_COMPRESSION = 88  # Three bytes stand for at most 264.
 _LONGEST_LITERAL = 32

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facet3d.arrays import Floats
-from facet3d.scans.formats.lean import kernel_no_alloc
+from facet3d.jit import kernel_no_alloc
 
 Text = NDArray[np.uint8]
 

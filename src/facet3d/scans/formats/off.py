@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from facet3d.arrays import Ints
+from facet3d.jit import kernel_no_alloc
 from facet3d.scans import limits
 from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off, malformed, text_start
-from facet3d.scans.formats.lean import kernel_no_alloc
 from facet3d.scans.formats.meshes import triangulate, with_room
 from facet3d.scans.formats.numbers import (
     HASH,

@@ -4,7 +4,7 @@ Both count on when their output is full, so that the caller can try again with e
 """
 
 from facet3d.arrays import Bools, Floats, Ints
-from facet3d.scans.formats.lean import kernel_no_alloc
+from facet3d.jit import kernel_no_alloc
 from facet3d.scans.formats.numbers import (
     EITHER,
     Text,

@@ -3,9 +3,9 @@
 import numpy as np
 
 from facet3d.arrays import Floats
+from facet3d.jit import kernel_no_alloc
 from facet3d.scans import limits
 from facet3d.scans.formats.file import bad_line, cut_off
-from facet3d.scans.formats.lean import kernel_no_alloc
 from facet3d.scans.formats.numbers import (
     COMMA_SIGN,
     EITHER,
