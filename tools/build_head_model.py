@@ -26,6 +26,7 @@ CREDIT = (
     "all CC0 1.0, as distributed in the Python package anny 0.6.2."
 )
 SEED, PEOPLE, IDENTITY_MODES = 0, 2500, 120
+EXAGGERATION = 1.7
 MM_PER_UNIT = 100
 NECK_BASE = 585  # mm above the base mesh's origin
 PARTS = ("body", "helper-l-eye", "helper-r-eye", "helper-upper-teeth", "helper-lower-teeth")
@@ -97,9 +98,11 @@ def random_heads(source: MakeHuman, rng: np.random.Generator) -> Floats:
     shifts = np.array([*macro.values(), *(shift for pair in features for shift in pair)])
     weights = np.empty((PEOPLE, len(shifts)))
     for row in weights:
-        male, old = rng.beta(0.4, 0.4), rng.beta(0.8, 1.8)
+        # Beyond 0 and 1, since MakeHuman's end points are each group's average and not its extreme.
+        male, old = 0.5 + EXAGGERATION * (rng.beta(0.6, 0.6) - 0.5), rng.beta(0.8, 1.8)
+        ancestry = 1 / 3 + EXAGGERATION * (rng.dirichlet([0.5] * 3) - 1 / 3)
         share = {"universal": 1, "male": male, "female": 1 - male, "old": old, "young": 1 - old}
-        share |= dict(zip(("african", "asian", "caucasian"), rng.dirichlet([0.5] * 3), strict=True))
+        share |= dict(zip(("african", "asian", "caucasian"), ancestry, strict=True))
         for trait in ("muscle", "weight"):
             level = np.clip(rng.normal(0, 0.5), -1, 1)
             share |= {f"min{trait}": max(-level, 0), f"max{trait}": max(level, 0)}

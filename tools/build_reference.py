@@ -11,12 +11,13 @@ from scipy.spatial.transform import Rotation
 from facet3d import tensorfile
 from facet3d.arrays import Bools, Floats, Ints
 from facet3d.facemodel.expressions import draw_drift, draw_expression
-from facet3d.facemodel.fields import blob
+from facet3d.facemodel.fields import blob, ramp
 from facet3d.facemodel.model import head_model
 from facet3d.facemodel.people import draw_person
 from facet3d.facemodel.simulator import random_expression
 from facet3d.raster import rasterise
 from facet3d.registration import grid
+from facet3d.registration.critic import CLUES
 from facet3d.registration.reference import REFERENCE_FILE, Reference
 
 SEED, PEOPLE, MODES = 0, 1500, 26
@@ -113,13 +114,20 @@ def main() -> None:
     centred = samples - samples.mean(0)
     scores = np.linalg.eigh(centred @ centred.T)[1][:, ::-1][:, :MODES] * np.sqrt(PEOPLE)
     modes = centred.T @ scores / PEOPLE
-    spreads = np.c_[centred.std(0), (centred - scores @ modes.T).std(0)]
+    # Hair may lie on the forehead and a beard around the mouth, so neither is trusted much.
+    hair = 4 * ramp(points[:, 1] + 0.004 * points[:, 0] ** 2 - 50, 25) + 1.5 * blob(
+        points, (20, -50), (45, 32)
+    )
+    spreads = np.hypot(np.c_[centred.std(0), (centred - scores @ modes.T).std(0)], hair[:, None])
 
     # Cells nearest to the head beyond the face belong to no plane, or ICP would pull on the rim.
     cells = CORNER + (np.moveaxis(np.indices(CELLS), 0, -1) + 0.5) * CELL
     nearest = KDTree(surround).query(cells, distance_upper_bound=REACH)[1]
     plane_number = np.append(np.where(inside, np.cumsum(inside) - 1, -1), -1)
 
+    # A look into an open mouth or past a jaw would otherwise dent the mean.
+    typical = np.median(depths, axis=0)
+    depths = np.where(depths < typical - 14, typical, depths)
     mean_depth = depths.mean(0)
     reference = Reference(
         planes=np.c_[points + normals * samples.mean(0)[:, None], normals, spreads].astype(np.float32),
@@ -130,6 +138,7 @@ def main() -> None:
         depth_modes=np.array(
             [*map(continued, np.tensordot(scores.T, depths - mean_depth, 1) / PEOPLE)], np.float32
         ),
+        critic=np.zeros((1, CLUES + 2), np.float32),  # train_critic.py comes next
     )
     REFERENCE_FILE.write_bytes(tensorfile.pack(reference._asdict(), {"kind": "reference face"}))
 

@@ -34,6 +34,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def kernel_no_alloc(function: Function) -> Function:
+    """A kernel that creates no arrays, and so needs no reference counts and can be inlined.
+
+    numba otherwise counts each array argument atomically, which can cost more than a small helper's work.
+    """
+    compiled = kernel(function)
+    cast(Any, compiled).targetoptions.update(_nrt=False, forceinline=True)
+    return compiled
+
+
 @functools.cache
 def _cache_folder(package: Path) -> Path | None:
     """A folder named after the package's kernel sources, or None where nothing can be written."""

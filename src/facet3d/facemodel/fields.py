@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from facet3d.arrays import Floats
 
@@ -38,12 +39,10 @@ def image_field(rng: Generator, shape: tuple[int, ...], wavelength: tuple[float,
     )
 
 
-def blob(points: Floats, centre: tuple[float, ...], radii: tuple[float, ...]) -> Floats:
-    """1 at `centre` and at its mirror image, falling to 0.37 at `radii` from them."""
-    offsets = [np.abs(points[:, 0]) - centre[0], *(points[:, i] - centre[i] for i in range(1, len(centre)))]
-    return np.asarray(
-        np.exp(-sum((offset / radius) ** 2 for offset, radius in zip(offsets, radii, strict=True)))
-    )
+def blob(points: Floats, centre: ArrayLike, radii: ArrayLike) -> Floats:
+    """1 at `centre` and at its mirror image, falling to 0.37 at `radii` from them. Both may leave out z."""
+    axes = zip((np.abs(points[:, 0]), *points.T[1:]), *np.array([centre, radii], np.float32), strict=False)
+    return np.asarray(np.exp(-sum(((values - middle) / radius) ** 2 for values, middle, radius in axes)))
 
 
 def ramp(values: Floats, width: float) -> Floats:

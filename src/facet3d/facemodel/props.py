@@ -68,12 +68,16 @@ def glasses(rng: Generator, shape: Floats) -> list[Surface]:
 
 
 def hand(rng: Generator) -> Surface:
-    """A lump, such as a hand, a cup or a scarf, before one edge of the face."""
-    around, along = np.meshgrid(np.linspace(0, 2 * np.pi, 25), np.linspace(0, np.pi, 17))
-    ball = np.stack([np.sin(along) * np.cos(around), np.sin(along) * np.sin(around), np.cos(along)], -1)
+    """A hand, a cup or a scarf before one edge of the face."""
     direction = rng.uniform(0, 2 * np.pi)
     centre = np.array([68 * np.cos(direction), 78 * np.sin(direction), rng.uniform(-20, 25)])
-    return _sheet(ball * rng.uniform([15, 15, 8], [48, 48, 20]) + centre, 0, rng, rng.uniform(0, 3))
+    return lump(rng, centre, rng.uniform([15, 15, 8], [48, 48, 20]), rng.uniform(0, 3))
+
+
+def lump(rng: Generator, centre: Floats, radii: Floats, creases: float) -> Surface:
+    around, along = np.meshgrid(np.linspace(0, 2 * np.pi, 41), np.linspace(0, np.pi, 25))
+    ball = np.stack([np.sin(along) * np.cos(around), np.cos(along), np.sin(along) * np.sin(around)], -1)
+    return _sheet(ball * radii + centre, 0, rng, creases)
 
 
 def shoulders(rng: Generator) -> Surface:

@@ -9,15 +9,16 @@ import math
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.jit import kernel
+from facet3d.jit import kernel, kernel_no_alloc
 from facet3d.registration.reference import Reference
 
 # Points within this many mm² err together, so against the shape prior they count as one.
 _PATCH_AREA = 120.0
+_BATCH = 272  # points at a time, so that their equations stay in the nearest cache
 _LANES = 16  # sums run over a multiple of this many points, which keeps them vectorised
 
 
-@kernel
+@kernel_no_alloc
 def move(points: Floats, i: int, pose: Floats) -> tuple[float, float, float]:
     x, y, z = points[i, 0], points[i, 1], points[i, 2]
     return (
@@ -35,7 +36,7 @@ def moved(points: Floats, pose: Floats) -> Floats:
     return result
 
 
-@kernel
+@kernel_no_alloc
 def nearest_plane(x: float, y: float, z: float, nearest: Floats, lattice: Floats) -> int:
     """The reference's plane for a point in face axes, or -1."""
     i, j, k = (x - lattice[0]) / lattice[3], (y - lattice[1]) / lattice[3], (z - lattice[2]) / lattice[3]
@@ -43,7 +44,7 @@ def nearest_plane(x: float, y: float, z: float, nearest: Floats, lattice: Floats
     return int(nearest[int(i), int(j), int(k)]) if inside else -1
 
 
-@kernel
+@kernel_no_alloc
 def height_over(x: float, y: float, z: float, planes: Floats, p: int) -> float:
     return float(
         (x - planes[p, 0]) * planes[p, 3]
@@ -52,15 +53,13 @@ def height_over(x: float, y: float, z: float, planes: Floats, p: int) -> float:
     )
 
 
-@kernel
-def fitted_heights(reference: Reference, shape: Floats) -> Floats:
-    """How far the fitted face stands off each plane."""
-    modes = reference.modes
-    heights = np.zeros(len(modes), np.float32)
-    for p in range(len(modes)):
-        for k in range(len(shape)):
-            heights[p] += modes[p, k] * shape[k]
-    return heights
+@kernel_no_alloc
+def fitted_height(modes: Floats, p: int, shape: Floats) -> float:
+    """How far the fitted face stands off a plane."""
+    height = np.float32(0)
+    for k in range(len(shape)):
+        height += modes[p, k] * shape[k]
+    return float(height)
 
 
 @kernel
@@ -71,56 +70,85 @@ def align(
 
     `area` is the mm² that one point stands for. With an empty `shape`, this is plain rigid ICP.
     """
-    planes, modes, nearest, lattice = reference.planes, reference.modes, reference.nearest, reference.lattice
-    unknowns, spread_column = 6 + len(shape), 7 if len(shape) else 6
-    system = np.empty((unknowns + 1, len(points) + _LANES), np.float32)
-    normal = np.empty((unknowns + 1, unknowns + 1))
+    size = 6 + len(shape) + 1
+    system = np.zeros(((size + 3) // 4 * 4, _BATCH), np.float32)
+    normal = np.empty((len(system), len(system)))
     for tolerance in tolerances:
-        count = 0
-        for i in range(len(points)):
-            x, y, z = move(points, i, pose)
-            p = nearest_plane(x, y, z, nearest, lattice)
-            if p < 0:
-                continue
-            error = height_over(x, y, z, planes, p)
-            for k in range(len(shape)):
-                error -= modes[p, k] * shape[k]
-            variance = planes[p, spread_column] ** 2 + tolerance**2
-            weight = math.sqrt(variance) / (variance + error * error / 6)  # Geman-McClure
-            nx, ny, nz = planes[p, 3] * weight, planes[p, 4] * weight, planes[p, 5] * weight
-            system[0, count], system[1, count], system[2, count] = (
-                y * nz - z * ny,
-                z * nx - x * nz,
-                x * ny - y * nx,
-            )
-            system[3, count], system[4, count], system[5, count] = nx, ny, nz
-            for k in range(len(shape)):
-                system[6 + k, count] = -modes[p, k] * weight
-            system[unknowns, count] = -error * weight
-            count += 1
-        _normal_equations(system, count, normal)
+        normal.fill(0)
+        done = 0
+        while done < len(points):
+            done, count = _linearise(points, done, reference, pose, shape, tolerance, system)
+            _accumulate(system, size, count, normal)
         _add_priors(normal, shape, _PATCH_AREA / area)
-        step = _solve(normal)
+        step = _solve(normal, size - 1)
         _turn_and_shift(pose, step)
         for k in range(len(shape)):
             shape[k] += step[6 + k]
 
 
-@kernel
-def _normal_equations(system: Floats, count: int, normal: Floats) -> None:
-    """Fill the lower triangle of `system @ system.T`, whose last row is the right-hand side."""
+@kernel_no_alloc
+def _linearise(
+    points: Floats,
+    start: int,
+    reference: Reference,
+    pose: Floats,
+    shape: Floats,
+    tolerance: float,
+    system: Floats,
+) -> tuple[int, int]:
+    """Fill the columns of `system` with one weighted equation per point: turn, shift, shape, and the error.
+
+    Returns the next point to take, and the number of columns filled.
+    """
+    planes, modes, nearest, lattice = reference.planes, reference.modes, reference.nearest, reference.lattice
+    spread_column, count = 7 if len(shape) else 6, 0
+    for i in range(start, len(points)):
+        if count == _BATCH - _LANES:
+            return i, count
+        x, y, z = move(points, i, pose)
+        p = nearest_plane(x, y, z, nearest, lattice)
+        if p < 0:
+            continue
+        error = height_over(x, y, z, planes, p) - fitted_height(modes, p, shape)
+        variance = planes[p, spread_column] ** 2 + tolerance**2
+        weight = np.float32(math.sqrt(variance) / (variance + error * error / 6))  # Geman-McClure
+        nx, ny, nz = planes[p, 3] * weight, planes[p, 4] * weight, planes[p, 5] * weight
+        system[0, count], system[1, count], system[2, count] = (
+            y * nz - z * ny,
+            z * nx - x * nz,
+            x * ny - y * nx,
+        )
+        system[3, count], system[4, count], system[5, count] = nx, ny, nz
+        for k in range(len(shape)):
+            system[6 + k, count] = -modes[p, k] * weight
+        system[6 + len(shape), count] = -error * weight
+        count += 1
+    return len(points), count
+
+
+@kernel_no_alloc
+def _accumulate(system: Floats, size: int, count: int, normal: Floats) -> None:
+    """Add the lower triangle of `system @ system.T`, four entries at a time to save loads."""
     padded = (count + _LANES - 1) // _LANES * _LANES
-    for a in range(len(system)):
+    for a in range(size):
         for i in range(count, padded):
             system[a, i] = 0
-        for b in range(a + 1):
-            total = np.float32(0)
+    for a in range(size):
+        for b in range(0, a + 1, 4):
+            row, b0, b1, b2, b3 = system[a], system[b], system[b + 1], system[b + 2], system[b + 3]
+            s0 = s1 = s2 = s3 = np.float32(0)
             for i in range(padded):
-                total += system[a, i] * system[b, i]
-            normal[a, b] = total
+                s0, s1, s2, s3 = (
+                    s0 + row[i] * b0[i],
+                    s1 + row[i] * b1[i],
+                    s2 + row[i] * b2[i],
+                    s3 + row[i] * b3[i],
+                )
+            for offset, total in enumerate((s0, s1, s2, s3)):
+                normal[a, b + offset] += total
 
 
-@kernel
+@kernel_no_alloc
 def _add_priors(normal: Floats, shape: Floats, strength: float) -> None:
     """Hold the shape near the mean, and damp the pose where the points leave it free."""
     for axis in range(3):
@@ -128,13 +156,12 @@ def _add_priors(normal: Floats, shape: Floats, strength: float) -> None:
         normal[3 + axis, 3 + axis] += strength / 20.0**2
     for k in range(len(shape)):
         normal[6 + k, 6 + k] += strength
-        normal[-1, 6 + k] -= strength * shape[k]
+        normal[6 + len(shape), 6 + k] -= strength * shape[k]
 
 
 @kernel
-def _solve(normal: Floats) -> Floats:
-    """Cholesky in place. Carrying the right-hand side as the last row does the forward substitution."""
-    size = len(normal) - 1
+def _solve(normal: Floats, size: int) -> Floats:
+    """Cholesky in place. Carrying the right-hand side as row `size` does the forward substitution."""
     for column in range(size):
         for row in range(column, size + 1):
             rest = normal[row, column]
@@ -151,7 +178,7 @@ def _solve(normal: Floats) -> Floats:
     return step
 
 
-@kernel
+@kernel_no_alloc
 def _turn_and_shift(pose: Floats, step: Floats) -> None:
     """Apply a small rotation vector and a shift. Cayley's formula keeps the rotation exact."""
     a, b, c = step[0] / 2, step[1] / 2, step[2] / 2

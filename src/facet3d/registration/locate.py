@@ -8,10 +8,10 @@ from facet3d.arrays import Floats
 from facet3d.errors import ScanError
 from facet3d.registration import sampling
 from facet3d.registration.reference import Reference
-from facet3d.registration.search import SURE_LIKENESS, find_faces
+from facet3d.registration.search import SURE, find_faces
 from facet3d.scans import Scan
 
-_LEAST_LIKENESS = 0.12
+_LEAST_ODDS = 0.0  # in logs
 _LEAST_SEPARATION = 110.0  # mm between the middles of two heads
 _HEAD_MIDDLE = np.array([0, 20, -75])
 
@@ -39,16 +39,14 @@ class Placement(NamedTuple):
 def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool) -> Placement:
     middle, units = sampling.middle_and_units(scan)
     faces: list[Placement] = []
-    best = _LEAST_LIKENESS
+    best = _LEAST_ODDS
     for units_per_mm in [1 / scale] if scale else units:
-        poses, likenesses = find_faces(sampling.spread_over(scan, middle, units_per_mm), reference)
-        if likenesses.max(initial=-np.inf) > best:
-            best = likenesses.max()
+        poses, odds, _ = find_faces(sampling.spread_over(scan, middle, units_per_mm), reference, SURE)
+        if odds.max(initial=-np.inf) > best:
+            best = odds.max()
             cloud = Placement(np.eye(3), middle, units_per_mm)
-            faces = _distinct(
-                [cloud.then(poses[i]) for i in np.argsort(-likenesses) if likenesses[i] > _LEAST_LIKENESS]
-            )
-        if best > SURE_LIKENESS:
+            faces = _distinct([cloud.then(poses[i]) for i in np.argsort(-odds) if odds[i] > _LEAST_ODDS])
+        if best > SURE:
             break
 
     if not faces:

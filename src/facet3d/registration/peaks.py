@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from facet3d.arrays import Floats, Ints
-from facet3d.jit import kernel
+from facet3d.jit import kernel, kernel_no_alloc
 from facet3d.registration.voxels import EMPTY, STEP_X, STEP_Y, STEP_Z, group_by_cube, slot_of
 
 _REACH = 28.0  # mm; about the size of a nose
-_LEAST_HEIGHT = 2.0  # mm over the mean of the surroundings
+_LEAST_HEIGHT = 3.0  # mm over the mean of the surroundings
+_LEAST_THICKNESS = 2.8  # mm; the spread about their own plane of surroundings that are not flat
 _SEPARATION = 15.0
 _TIP_REACH, _LEAST_COMPANY = 12.0, 5
 
@@ -31,26 +32,32 @@ def without_strays(points: Floats, counts: Floats) -> Floats:
 
 
 @kernel
-def find_peaks(points: Floats, most: int) -> Floats:
-    """Rows of x, y, z and the outward direction, for at most `most` peaks, highest first."""
+def find_peaks(points: Floats, most: int) -> tuple[Floats, Floats]:
+    """Rows of x, y, z and the outward direction, for at most `most` peaks, highest first.
+
+    Also returns the points that are not part of something wide and flat, such as a wall.
+    """
     blocks, keys, table = group_by_cube(points, _REACH)
     by_block, starts = _sorted_by_block(points, blocks, len(keys))
     around = np.empty((3, len(points)), np.float32)
     peaks, heights = np.empty((len(keys), 6), np.float32), np.zeros(len(keys))
+    curved, kept = np.empty_like(points), 0
     for block in range(len(keys)):
         own = by_block[starts[block] : starts[block + 1]]
         count = _gather(keys[block], table, keys, by_block, starts, own[0], around)
         nx, ny, nz, thickness = flattest_direction(around, count)
-        if count < 12 or thickness < _LEAST_HEIGHT:
+        if count < 12 or thickness < _LEAST_THICKNESS:
             continue
         for i in range(len(own)):
+            curved[kept, 0], curved[kept, 1], curved[kept, 2] = own[i, 0], own[i, 1], own[i, 2]
+            kept += 1
             x, y, z = own[i, 0] - own[0, 0], own[i, 1] - own[0, 1], own[i, 2] - own[0, 2]
             height = _height(x, y, z, np.float32(nx), np.float32(ny), np.float32(nz), around, count)
             if abs(height) > heights[block]:
                 heights[block], outward = abs(height), math.copysign(1.0, height)
                 peaks[block, 0], peaks[block, 1], peaks[block, 2] = own[i, 0], own[i, 1], own[i, 2]
                 peaks[block, 3], peaks[block, 4], peaks[block, 5] = nx * outward, ny * outward, nz * outward
-    return _highest_apart(peaks, heights, most)
+    return _highest_apart(peaks, heights, most), curved[:kept]
 
 
 @kernel
@@ -68,7 +75,7 @@ def _sorted_by_block(points: Floats, blocks: Ints, block_count: int) -> tuple[Fl
     return ordered, starts
 
 
-@kernel
+@kernel_no_alloc
 def _gather(
     key: int, table: Ints, keys: Ints, by_block: Floats, starts: Ints, origin: Floats, out: Floats
 ) -> int:
@@ -86,7 +93,7 @@ def _gather(
     return count
 
 
-@kernel
+@kernel_no_alloc
 def flattest_direction(columns: Floats, count: int) -> tuple[float, float, float, float]:
     """The normal of the plane that best fits the first `count` points, and their spread along it."""
     sx = sy = sz = sxx = sxy = sxz = syy = syz = szz = np.float32(0)
@@ -120,7 +127,7 @@ def flattest_direction(columns: Floats, count: int) -> tuple[float, float, float
     return nx, ny, nz, math.sqrt(max(spread, 0) / count)
 
 
-@kernel
+@kernel_no_alloc
 def _height(
     x: float, y: float, z: float, nx: float, ny: float, nz: float, around: Floats, count: int
 ) -> float:
@@ -153,6 +160,6 @@ def _highest_apart(peaks: Floats, heights: Floats, most: int) -> Floats:
     return chosen
 
 
-@kernel
+@kernel_no_alloc
 def squared_distance(a: Floats, b: Floats) -> float:
     return float((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)

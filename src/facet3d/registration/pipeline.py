@@ -22,7 +22,7 @@ FaceSource = ScanSource | Face
 
 IN_FACE_AXES = Placement(np.eye(3), np.zeros(3), 1.0)
 
-_FINE_VOXEL = 3.6
+_FINE_VOXEL = 4.5
 _FINE_STEPS = np.array([3.0, 2.0, 1.2, 0.8, 0.6, 0.6])
 _NEAR_NOSE = np.flatnonzero(np.hypot(grid.X, grid.Y) < 14)
 

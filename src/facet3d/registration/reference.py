@@ -21,6 +21,7 @@ class Reference(NamedTuple):
         lattice: x, y, z of that lattice's corner, and the size of a cell.
         depth: (88, 72) the mean face on `registration.grid`.
         depth_modes: (K, 88, 72) what each mode adds to it.
+        critic: the weights with which `critic.log_odds` tells a face from clutter.
     """
 
     planes: Floats
@@ -29,6 +30,7 @@ class Reference(NamedTuple):
     lattice: Floats
     depth: Floats
     depth_modes: Floats
+    critic: Floats
 
 
 @functools.cache

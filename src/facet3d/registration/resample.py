@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from facet3d.arrays import Bools, Floats
-from facet3d.jit import kernel
+from facet3d.jit import kernel, kernel_no_alloc
 from facet3d.registration import grid
-from facet3d.registration.icp import fitted_heights, height_over, nearest_plane
+from facet3d.registration.icp import fitted_height, height_over, nearest_plane
 from facet3d.registration.reference import Reference
 
 _GRID = np.array([grid.LEFT, grid.TOP, grid.PITCH])
-_SKIN_MARGIN, _SKIN_SPREADS = 4.0, 2.5  # how far from the fitted face skin may lie: mm, plus local spreads
+_SKIN_REACH = 9.0  # mm; what lies further from the fitted face is not skin
 _TRUST_IN_SURROUNDINGS = 0.12  # in points per pixel
 _LEAST_DENSITY = 0.3  # of the scan's usual one, for a pixel to count as observed
 
@@ -45,16 +45,12 @@ def expected_depth(reference: Reference, shape: Floats) -> Floats:
 @kernel
 def skin_weights(points: Floats, reference: Reference, shape: Floats) -> Floats:
     """0 for hair, hands, glasses and spikes. Steep skin counts little, since its depth is unsure."""
-    planes, nearest, lattice = reference.planes, reference.nearest, reference.lattice
-    fitted = fitted_heights(reference, shape)
+    planes, modes, nearest, lattice = reference.planes, reference.modes, reference.nearest, reference.lattice
     weights = np.zeros(len(points), np.float32)
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
         p = nearest_plane(x, y, z, nearest, lattice)
-        if (
-            p >= 0
-            and abs(height_over(x, y, z, planes, p) - fitted[p]) < _SKIN_MARGIN + _SKIN_SPREADS * planes[p, 7]
-        ):
+        if p >= 0 and abs(height_over(x, y, z, planes, p) - fitted_height(modes, p, shape)) < _SKIN_REACH:
             weights[i] = max(planes[p, 5], 0.15)
     return weights
 
@@ -103,7 +99,7 @@ def _discount_spikes(samples: Floats, smooth: Floats) -> float:
     return noise
 
 
-@kernel
+@kernel_no_alloc
 def _interpolated(image: Floats, row: float, column: float) -> float:
     r, c = np.uint32(row), np.uint32(column)
     down, right = row - np.float32(r), column - np.float32(c)

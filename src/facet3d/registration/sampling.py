@@ -7,7 +7,7 @@ import numpy as np
 from facet3d.arrays import Floats, Ints
 from facet3d.jit import kernel
 from facet3d.raster import rasterise
-from facet3d.registration.icp import moved
+from facet3d.registration.icp import move, moved
 from facet3d.scans import Scan
 
 UNITS_PER_MM = (1.0, 0.1, 0.001)
@@ -115,11 +115,10 @@ def _on_triangles(vertices: Floats, triangles: Ints) -> Floats:
 
 @kernel
 def _near_face(points: Floats, face_from_file: Floats) -> Floats:
-    kept = moved(points, face_from_file)
-    count = 0
-    for i in range(len(kept)):
-        x, y, z = kept[i, 0], kept[i, 1], kept[i, 2]
-        kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
-        across, up = abs(x) / _HALF_WIDTH, abs(y - _MIDDLE_Y) / _HALF_HEIGHT
-        count += (across**3 + up**3 < 1) & (z > _BACK) & (z < _FRONT)
+    kept, count = np.empty((len(points), 3), np.float32), 0
+    for i in range(len(points)):
+        x, y, z = move(points, i, face_from_file)
+        if _BACK < z < _FRONT and (abs(x) / _HALF_WIDTH) ** 3 + (abs(y - _MIDDLE_Y) / _HALF_HEIGHT) ** 3 < 1:
+            kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
+            count += 1
     return kept[:count]

@@ -1,86 +1,102 @@
-"""Find every face in a cloud: try the reference at each peak, and keep the poses that explain the points."""
+"""Find every face in a cloud: try the reference at each peak, and ask the critic about the result."""
 
 import math
 
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.jit import kernel
-from facet3d.registration.icp import align, height_over, move, nearest_plane
+from facet3d.jit import kernel, kernel_no_alloc
+from facet3d.registration.critic import CLUES, clues, log_odds, promise
+from facet3d.registration.icp import align, move
 from facet3d.registration.peaks import find_peaks, flattest_direction, squared_distance, without_strays
 from facet3d.registration.reference import Reference
 from facet3d.registration.voxels import voxel_means
 
-VOXEL = 7.0
-SURE_LIKENESS = 0.3
+SURE = 4.0  # log odds of a face, from which no better pose is looked for on that head
 
-_AREA_PER_VOXEL = VOXEL**2 / 1.4  # a slanted surface crosses more voxels than a level one
-_MOST_PEAKS = 120
-_ROLLS, _ROLLS_KEPT = 8, 2
-_MODES = 12
-_NOSE_REACH, _FACE_REACH, _HEAD_REACH = 55.0, 105.0, 115.0
-_NOSE_POINTS, _FACE_POINTS = 64, 320
-_FIRST_STEPS, _RIGID_STEPS = np.array([6.0, 4.0]), np.array([4.0, 3.0, 2.0, 2.0])
-_SHAPE_STEPS, _LAST_STEPS = np.array([3.0, 2.0, 1.5]), np.array([1.5, 1.0, 1.0])
-_WORTH_FITTING, _WORTH_FINISHING = -9.0, -9.0
+_VOXEL = 7.0
+_AREA_PER_VOXEL = _VOXEL**2 / 1.4  # a slanted surface crosses more voxels than a level one
+_MOST_PEAKS, _LIKELIEST_PEAKS = 64, 5
+_ROLLS, _ROLLS_KEPT = 8, 3
+_NOSE_REACH, _FACE_REACH, _HEAD_REACH = 55.0, 105.0, 120.0
+_NOSE_POINTS, _FEW_POINTS, _FACE_POINTS = 48, 192, 512
+_FEW_MODES = 10
+_FIRST_STEPS, _RIGID_STEPS = np.array([6.0, 4.0]), np.array([4.0, 3.0, 2.0])
+_SHAPE_STEPS, _LAST_STEPS = np.array([3.0, 2.0, 1.5]), np.array([2.0, 1.5, 1.0, 1.0])
+_WORTH_FINISHING = 0.7
 
 
 @kernel
-def find_faces(cloud: Floats, reference: Reference) -> tuple[Floats, Floats]:
-    """The best pose (`face_from_cloud`) found at each peak, and how like a face the points are there."""
-    points = without_strays(*voxel_means(cloud, VOXEL))
-    peaks = find_peaks(points, _MOST_PEAKS)
-    poses, likenesses = np.zeros((len(peaks), 3, 4)), np.full(len(peaks), -np.inf)
+def find_faces(cloud: Floats, reference: Reference, sure: float) -> tuple[Floats, Floats, Floats]:
+    """The poses (`face_from_cloud`) that were fitted to the end, with their log odds and their clues."""
+    peaks, points = find_peaks(without_strays(*voxel_means(cloud, _VOXEL)), _MOST_PEAKS)
+    most = len(peaks) * _ROLLS_KEPT
+    poses, odds, all_clues = np.empty((most, 3, 4)), np.empty(most), np.empty((most, CLUES), np.float32)
+    count = tried = 0
     for i in range(len(peaks)):
-        if not _on_a_found_head(peaks, i, poses, likenesses):
-            likenesses[i] = _try_peak(points, peaks[i], reference, poses[i])
-    return poses, likenesses
+        if _on_a_head(peaks, i, poses[:count], odds, sure):
+            continue
+        face = _within(points, peaks[i], _FACE_REACH)
+        starts = _starts(face, peaks[i], reference, _ROLLS_KEPT if tried < _LIKELIEST_PEAKS else 1)
+        tried += 1
+        for pose in starts:
+            found = _fit(face, reference, pose)
+            if len(found):
+                _copy(pose.ravel(), poses[count].ravel())
+                _copy(found, all_clues[count])
+                odds[count] = log_odds(found, reference.critic)
+                count += 1
+                if odds[count - 1] > sure:
+                    break
+    return poses[:count], odds[:count], all_clues[:count]
 
 
-@kernel
-def _on_a_found_head(peaks: Floats, i: int, poses: Floats, likenesses: Floats) -> bool:
-    for earlier in range(i):
-        if likenesses[earlier] > SURE_LIKENESS:
-            x, y, z = move(peaks, i, poses[earlier])
-            if x**2 + ((y - 25) / 1.25) ** 2 + (z + 85) ** 2 < _HEAD_REACH**2:
-                return True
+@kernel_no_alloc
+def _on_a_head(peaks: Floats, i: int, poses: Floats, odds: Floats, sure: float) -> bool:
+    for found in range(len(poses)):
+        x, y, z = move(peaks, i, poses[found])
+        if odds[found] > sure and x**2 + ((y - 20) / 1.3) ** 2 + (z + 85) ** 2 < _HEAD_REACH**2:
+            return True
     return False
 
 
 @kernel
-def _try_peak(points: Floats, peak: Floats, reference: Reference, best_pose: Floats) -> float:
-    """Take the peak for a nose tip. Each round spends more on fewer of the ways that the face could lie."""
-    face = _within(points, peak, _FACE_REACH)
-    nose, nose_area = _at_most(_within(face, peak, _NOSE_REACH), _NOSE_POINTS)
-    face, face_area = _at_most(face, _FACE_POINTS)
+def _starts(face: Floats, peak: Floats, reference: Reference, count: int) -> Floats:
+    """Take the peak for a nose tip, try the face at every roll, and return the most promising poses."""
+    nose, area = _at_most(_within(face, peak, _NOSE_REACH), _NOSE_POINTS)
     if len(nose) < 20:
-        return -np.inf
-
-    rigid = np.zeros(0, np.float32)
-    poses, promise = _rolled_poses(nose, peak), np.empty(_ROLLS)
+        return np.empty((0, 3, 4))
+    poses, promises, rigid = _rolled_poses(nose, peak), np.empty(_ROLLS), np.zeros(0, np.float32)
     for roll in range(_ROLLS):
-        align(nose, nose_area, reference, poses[roll], rigid, _FIRST_STEPS)
-        promise[roll] = likeness(nose, nose_area, reference, poses[roll], rigid)
-
-    best = -np.inf
-    for _ in range(_ROLLS_KEPT):
-        pose, shape = poses[promise.argmax()], np.zeros(_MODES, np.float32)
-        promise[promise.argmax()] = -np.inf
-        align(nose, nose_area, reference, pose, rigid, _RIGID_STEPS)
-        if likeness(nose, nose_area, reference, pose, rigid) < _WORTH_FITTING:
-            continue
-        align(face, face_area, reference, pose, shape, _SHAPE_STEPS)
-        if likeness(face, face_area, reference, pose, shape) < _WORTH_FINISHING:
-            continue
-        align(face, face_area, reference, pose, shape, _LAST_STEPS)
-        found = likeness(face, face_area, reference, pose, shape)
-        if found > best:
-            best = found
-            for entry in np.ndindex(3, 4):
-                best_pose[entry] = pose[entry]
-        if best > SURE_LIKENESS:
-            break
+        align(nose, area, reference, poses[roll], rigid, _FIRST_STEPS.copy())
+        promises[roll] = promise(clues(nose, area, reference, poses[roll], rigid))
+    best = np.empty((count, 3, 4))
+    for rank in range(count):
+        roll = promises.argmax()
+        promises[roll] = -np.inf
+        _copy(poses[roll].ravel(), best[rank].ravel())
+        align(nose, area, reference, best[rank], rigid, _RIGID_STEPS.copy())
     return best
+
+
+@kernel
+def _fit(face: Floats, reference: Reference, pose: Floats) -> Floats:
+    """Fit pose and shape, roughly and then fully. Returns the clues, or none if the rough fit is hopeless."""
+    shape = np.zeros(reference.modes.shape[1], np.float32)
+    few, area = _at_most(face, _FEW_POINTS)
+    align(few, area, reference, pose, shape[:_FEW_MODES], _SHAPE_STEPS.copy())
+    if promise(clues(few, area, reference, pose, shape[:_FEW_MODES])) < _WORTH_FINISHING:
+        return np.empty(0, np.float32)
+    many, area = _at_most(face, _FACE_POINTS)
+    align(many, area, reference, pose, shape, _LAST_STEPS.copy())
+    return clues(many, area, reference, pose, shape)
+
+
+@kernel_no_alloc
+def _copy(source: Floats, target: Floats) -> None:
+    """Assigning to a slice would do, but takes numba seconds to compile."""
+    for i in range(len(source)):
+        target[i] = source[i]
 
 
 @kernel
@@ -132,29 +148,3 @@ def _rolled_poses(nose: Floats, peak: Floats) -> Floats:
             for row in range(3):
                 poses[roll, row, 3] -= poses[roll, row, axis] * peak[axis]
     return poses
-
-
-@kernel
-def likeness(points: Floats, area: float, reference: Reference, pose: Floats, shape: Floats) -> float:
-    """The evidence that these points are a face in this pose: about 0.6 for a whole one, below 0 for clutter.
-
-    Any smooth thing fits a cheek or a forehead, so the middle of the face counts most. A point counts
-    against the pose if it misses the surface, or lies behind it, where the face would have hidden it.
-    """
-    planes, modes, nearest, lattice = reference.planes, reference.modes, reference.nearest, reference.lattice
-    spread_column, evidence = 7 if len(shape) else 6, 0.0
-    for i in range(len(points)):
-        x, y, z = move(points, i, pose)
-        importance = 1 / (1 + ((x / 42) ** 2 + ((y - 18) / 48) ** 2) ** 2)
-        p = nearest_plane(x, y, z, nearest, lattice)
-        if p < 0:
-            evidence -= importance * 0.5 * (abs(x) < 45 and -40 < y < 60 and z > -80)
-            continue
-        error = height_over(x, y, z, planes, p)
-        for k in range(len(shape)):
-            error -= modes[p, k] * shape[k]
-        variance = planes[p, spread_column] ** 2 + 0.5**2
-        evidence += importance * (2 / (1 + error * error / (2 * variance)) - 1)
-    for k in range(len(shape)):
-        evidence -= shape[k] ** 2 * 40 / area
-    return evidence * area / 11_000
