@@ -15,7 +15,7 @@ from facet3d.cli.output import FAILED, REFUSED, Output
 from facet3d.errors import Facet3DError, ScanError
 
 Command = Callable[..., None]
-Commands = Mapping[str, Command | tuple[str, Mapping[str, Command]]]
+Commands = Mapping[str, Command | tuple[str, Mapping[str, Any]]]
 
 
 def add_commands(app: typer.Typer, commands: Commands) -> None:
