@@ -41,8 +41,8 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
         lifespan=lifespan,
         middleware=[  # Outermost first.
             Middleware(Exchange),
-            Middleware(SameSiteOnly, settings.host_names),
-            Middleware(Gate, service),
+            Middleware(SameSiteOnly, host_names=settings.host_names),
+            Middleware(Gate, service=service),
         ],
         exception_handlers=dict.fromkeys(EXPECTED, _explain),
         generate_unique_id_function=lambda route: route.name,
