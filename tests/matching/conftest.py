@@ -8,12 +8,12 @@ from facet3d.batch import register_all
 from facet3d.facemodel import simulate_scan
 from facet3d.matching import FaceSet, train_model
 
-PEOPLE, SESSIONS = 60, 4
+PEOPLE, SESSIONS = 120, 4
 
 
 @pytest.fixture(scope="session")
 def crowd():
-    """Registered neutral stripes scans. `known` marks 45 people to train on; the rest are strangers."""
+    """Registered neutral stripes scans. `known` marks 90 people to train on; the rest are strangers."""
     people, sessions = np.divmod(np.arange(PEOPLE * SESSIONS), SESSIONS)
     scans = (
         simulate_scan(int(person), int(session), sensor="stripes", seed=5, expression="neutral").scan
@@ -23,9 +23,9 @@ def crowd():
     kept = np.array([not isinstance(result, Exception) for result in results])
     return SimpleNamespace(
         faces=FaceSet(result for result, ok in zip(results, kept, strict=True) if ok),
-        names=np.array([f"p{person:02}" for person in people[kept]]),
+        names=np.array([f"p{person:03}" for person in people[kept]]),
         sessions=sessions[kept],
-        known=people[kept] < 45,
+        known=people[kept] < 90,
     )
 
 

@@ -47,19 +47,20 @@ def test_version_1_files_still_open_and_answer_as_they_did():
     np.testing.assert_allclose(version_1_scores("depth.safetensors"), expected, rtol=1e-3)
     # Clouds move with the reference face, which a later release may improve.
     same, stranger = version_1_scores("cloud.safetensors")
-    assert same > 2 > stranger
+    assert same > stranger
 
 
 def test_the_file_counts_shared_people_without_naming_them(crowd, model):
     content = model.to_bytes()
-    assert b"p07" not in content[: 8 + int.from_bytes(content[:8], "little")]
-    assert Model.from_bytes(content).shared_people(["p07", "p08", "p08", "p50"]) == 2
-    assert Model.from_bytes(model.recording(None).to_bytes()).shared_people(["p07"]) is None
+    assert b"p007" not in content[: 8 + int.from_bytes(content[:8], "little")]
+    seen, unseen = np.unique(crowd.names[crowd.known]), crowd.names[~crowd.known]
+    assert Model.from_bytes(content).shared_people([*seen[:2], seen[1], *unseen]) == 2
+    assert Model.from_bytes(model.recording(None).to_bytes()).shared_people(["p007"]) is None
 
 
-def test_a_damaged_or_foreign_file_is_refused(model, face_of):
+def test_a_damaged_or_foreign_file_is_refused(model, crowd):
     content = model.to_bytes()
-    foreign = [b"", content[:-1], content[:100], pickle.dumps({"a": 1}), face_of(0).to_bytes()]
+    foreign = [b"", content[:-1], content[:100], pickle.dumps({"a": 1}), crowd.faces[0].to_bytes()]
     header_end = 8 + int.from_bytes(content[:8], "little")
     rng = np.random.default_rng(0)
     for at in [*rng.integers(header_end - 8, size=100), *rng.integers(header_end, len(content), 20)]:

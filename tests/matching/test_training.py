@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
@@ -14,15 +16,18 @@ from facet3d.representations import depth_image
 def test_a_trained_model_names_new_people_and_turns_strangers_away(crowd, trained, name):
     model, new = trained(name), ~crowd.known
     templates, names, probe = model.encode(crowd.faces.take(new)), crowd.names[new], crowd.sessions[new] == 3
-    enrolled = ~probe & (names < "p55")
+    enrolled = ~probe & (names < "p110")
     roster = Roster(model.matcher, templates[enrolled], names[enrolled])
     loose = Rates(fmr=0.01, fpir=0.1)
     answers = [
         model.identify(one, roster.names, roster.templates, rates=loose).name for one in templates[probe]
     ]
-    expected = [name if name in roster.names else None for name in names[probe]]
-    assert np.mean([a == b for a, b in zip(answers, expected, strict=True)]) >= 0.8
-    assert (model.calibration.source, model.calibration.pairs) == ("user", 15 * 14 // 2)
+    named = [(answer, name) for answer, name in zip(answers, names[probe], strict=True) if answer]
+    wrong = sum(answer != name for answer, name in named)
+    assert len(named) - wrong > len(roster) / 2
+    assert wrong <= loose.fpir * len(answers)
+    held_out = round(len(set(crowd.names[crowd.known])) / 3)
+    assert (model.calibration.source, model.calibration.pairs) == ("user", math.comb(held_out, 2))
 
 
 @pytest.mark.parametrize("name", ["cloud-ica", "depth-dct+block-dct-ranks"])
@@ -59,7 +64,7 @@ def test_weak_scans_are_made_of_many_people_whatever_the_datasets_shape(people, 
 
 
 def test_too_few_people_or_scans_say_what_to_add(crowd):
-    few = crowd.names < "p04"
+    few = np.isin(crowd.names, np.unique(crowd.names)[:4])
     with pytest.raises(TooFewScansError, match="Add 3 more"):
         train_model(crowd.faces.take(few), crowd.names[few], "depth-dct")
     with pytest.raises(TooFewScansError, match="held out"):

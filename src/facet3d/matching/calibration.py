@@ -117,7 +117,8 @@ class Calibration:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Calibration":
-        return cls(**saved | {"raw": tuple(saved["raw"]), "levels": tuple(saved["levels"])})
+        curve: dict[str, Any] = {"raw": tuple(saved["raw"]), "levels": tuple(saved["levels"])}
+        return cls(**saved | curve)
 
 
 def _floor(genuine: Sample) -> float:
