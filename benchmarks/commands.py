@@ -1,14 +1,12 @@
 """Whole commands from the shell, start-up included, on the project's own simulated scans.
 
-Each time is the best of three runs with kernels cached, except the first `demo`, which starts from an empty
-kernel cache. The peer of a one-off command only imports the baseline's libraries and does no work.
+Kernels are cached. Times are the best of three runs; `simulate` and `demo` run once. The peer of a one-off
+command only imports the baseline's libraries and does no work.
 """
 
 import json
-import os
 import sys
 from collections.abc import Iterator
-from unittest import mock
 
 from harness import FACET3D, Bench, Finished, Row, run_command
 
@@ -55,7 +53,3 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield row(feature, many, fastest(*FACET3D, *command))
     yield row("`simulate`", many, run_command(*FACET3D, "simulate", bench.folder / "new", "--people", people))
     yield row("`demo`", "", run_command(*FACET3D, "demo", "--out", bench.folder / "demo"))
-
-    if not bench.quick:
-        with mock.patch.dict(os.environ, FACET3D_KERNEL_CACHE=str(bench.folder / "kernels")):
-            yield row("`demo`, first run", "", run_command(*FACET3D, "demo", "--out", bench.folder / "first"))
