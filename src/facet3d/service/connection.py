@@ -55,6 +55,9 @@ class Connection(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0
+        if not self.cycle.body:
+            # A piece that is added to empty bytes is passed on as it is. A bytearray copies it in and out.
+            self.cycle.body = b""  # type: ignore[assignment]
         super().on_body(body)
 
     def on_response_complete(self) -> None:

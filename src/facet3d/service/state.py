@@ -12,8 +12,6 @@ class Service:
     def __init__(self, gallery: Gallery, settings: Settings):
         self.gallery = gallery
         self.settings = settings
-        # Registration needs no gallery, so it keeps the cores busy while a commit waits for the disk.
-        self.registering = Lane(settings.jobs, "facet3d-register")
         # A change can wait long for another process, and doors must keep opening meanwhile.
         self.deciding = Lane(settings.jobs, "facet3d-decide")
         self.changing = Lane(settings.jobs, "facet3d-change")
@@ -21,7 +19,7 @@ class Service:
         self.keyring = Keyring(settings.key, gallery, self.reading)
 
     def close(self) -> None:
-        for lane in (self.registering, self.deciding, self.changing, self.reading):
+        for lane in (self.deciding, self.changing, self.reading):
             lane.shutdown(cancel_futures=True)
 
 

@@ -38,8 +38,8 @@ async def identify(request: Request) -> Reply:
     A device's key gets the decision alone.
     """
     service, form = service_of(request), await read_form(request, IdentifyForm)
-    from_device, burst = _from_device(request, form), await _burst(service, form)
-    found = await service.deciding.run(lambda: _identify(service, form, burst))
+    from_device = _from_device(request, form)
+    found = await service.deciding.run(lambda: _identify(service, form))
     return _reply(form, {key: found[key] for key in ("name", "id", "status")} if from_device else found)
 
 
@@ -56,10 +56,9 @@ async def verify(request: Request) -> Reply:
     service, form = service_of(request), await read_form(request, VerifyForm)
     if (form.name is None) == (form.id is None):
         raise UsageError("Give either `name` or `id`.")
-    from_device, burst = _from_device(request, form), await _burst(service, form)
-    if not from_device:
-        return _reply(form, await service.deciding.run(lambda: _verify(service, form, burst)))
-    match, reply_at = await service.deciding.run(lambda: _verify_discreetly(service, form, burst.faces))
+    if not _from_device(request, form):
+        return _reply(form, await service.deciding.run(lambda: _verify(service, form)))
+    match, reply_at = await service.deciding.run(lambda: _verify_discreetly(service, form))
     await asyncio.sleep(max(reply_at - time.monotonic(), 0))
     return _reply(form, {"match": match})
 
@@ -68,19 +67,17 @@ async def verify(request: Request) -> Reply:
 async def compare(request: Request) -> Reply:
     """Say whether two scans show the same person, by the gallery's model and threshold."""
     service, form = service_of(request), await read_form(request, CompareForm)
-    burst = await _burst(service, form)
-    if burst.refusals:
-        raise burst.refusals[0]
 
     def work() -> matching.Comparison:
         model, fmr = service.gallery.model, _rate(service, "fmr", form.fmr) or service.gallery.rates.fmr
-        return matching.compare(*burst.faces, model=model, fmr=fmr)
+        return matching.compare(*form.uploads(), model=model, fmr=fmr, **form.options(service.settings))
 
     return _reply(form, (await service.deciding.run(work)).to_json())
 
 
-def _identify(service: Service, form: IdentifyForm, burst: Burst) -> dict[str, Any]:
+def _identify(service: Service, form: IdentifyForm) -> dict[str, Any]:
     fmr, fpir = _rate(service, "fmr", form.fmr), _rate(service, "fpir", form.fpir)
+    burst = _burst(service, form)
     found = burst.noted_in(service.gallery.identify(*burst.faces, top=form.top, fmr=fmr, fpir=fpir))
     record = found.to_json() | {"id": found.candidates[0].id if found else None}
     if form.pictures:
@@ -96,14 +93,16 @@ def _add_pictures(record: dict[str, Any], gallery: Gallery, face: Face) -> None:
             candidate["difference"] = views.difference_url(face, enrolled)
 
 
-def _verify(service: Service, form: VerifyForm, burst: Burst) -> dict[str, Any]:
+def _verify(service: Service, form: VerifyForm) -> dict[str, Any]:
     fmr, who = _rate(service, "fmr", form.fmr), _claimed(service.gallery, form)
+    burst = _burst(service, form)
     return burst.noted_in(service.gallery.verify(who, *burst.faces, fmr=fmr)).to_json()
 
 
-def _verify_discreetly(service: Service, form: VerifyForm, faces: list[Face]) -> tuple[bool, float]:
+def _verify_discreetly(service: Service, form: VerifyForm) -> tuple[bool, float]:
     """The decision and when to give it, so that neither a refusal nor the delay tells who is enrolled."""
-    gallery, begun = service.gallery, time.monotonic()
+    gallery, faces = service.gallery, _burst(service, form).faces
+    begun = time.monotonic()
     gallery.model.encode_burst(faces)  # Refuses a mixed burst whoever is claimed, and times the encoding.
     reply_at = begun + 3 * (time.monotonic() - begun) + _LOOKUP_SECONDS
     try:
@@ -116,8 +115,8 @@ def _claimed(gallery: Gallery, form: VerifyForm) -> Who:
     return form.name or gallery.person(id=form.id)
 
 
-async def _burst(service: Service, form: Scans) -> Burst:
-    burst = await service.registering.run(lambda: Burst.of(form.uploads(), form.options(service.settings)))
+def _burst(service: Service, form: Scans) -> Burst:
+    burst = Burst.of(form.uploads(), form.options(service.settings))
     for refusal in burst.refusals:
         let_go(refusal)
     return burst
