@@ -1,5 +1,6 @@
 """Runs the examples in the README and under docs/. CONTRIBUTING.md says how to mark one."""
 
+import itertools
 import re
 import shlex
 import shutil
@@ -10,20 +11,13 @@ import typer.main
 
 from facet3d import ScanError, register_all
 from facet3d.cli.app import build_app
-from facet3d.facemodel import simulate, simulate_scan
+from facet3d.cli.demo_data import posed_people
+from facet3d.facemodel import simulate
 from facet3d.scans.writing import write_ply
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^(<!-- tested -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-SAMPLES = {
-    "ada": (0, 0),
-    "scan": (0, 0),
-    "ada-2": (0, 1),
-    "probe": (0, 2),
-    "grace": (1, 0),
-    "stranger": (2, 0),
-}
 
 
 def blocks(page):
@@ -50,8 +44,9 @@ def starting_folder(tmp_path_factory):
         simulate(folder / "dataset", people=14, sessions=5, seed=seed)
         if not any(isinstance(result, ScanError) for result in register_all(folder.glob("dataset/*/*"))):
             break
-    for name, (person, session) in SAMPLES.items():
-        simulated = simulate_scan(person, session, sensor="laser", seed=2, expression="neutral")
+    (ada, again, probe), (grace, *_), (stranger, *_) = itertools.islice(posed_people(sessions=3), 3)
+    samples = {"ada": ada, "scan": ada, "ada-2": again, "probe": probe, "grace": grace, "stranger": stranger}
+    for name, simulated in samples.items():
         write_ply(folder / f"{name}.ply", simulated.scan.points)
     return folder
 

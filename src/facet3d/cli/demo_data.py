@@ -1,10 +1,13 @@
 """The demo's folder: a simulated dataset, scans to try, and a gallery."""
 
+import itertools
 import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from facet3d.errors import UsageError
-from facet3d.facemodel import simulate, simulate_scan
+from facet3d.facemodel import SENSORS, SimulatedScan, simulate, simulate_scan
 from facet3d.gallery import Gallery
 from facet3d.parallel import Progress
 from facet3d.scans import load_dataset
@@ -12,10 +15,19 @@ from facet3d.scans.writing import write_ply
 
 PEOPLE, SESSIONS, SEED = 40, 6, 0
 
-# Numbers past the dataset's are other people.
-_ADA, _STRANGER = PEOPLE, PEOPLE + 1
 _MARK = ".facet3d-demo"
 _BELOW_CHIN_MM = 100
+
+
+def posed_people(sessions: int) -> Iterator[list[SimulatedScan]]:
+    """Scans of people outside the dataset who pose as asked: facing the scanner, neutral, without glasses."""
+    sensor = replace(SENSORS["laser"], turn=3)
+    for person in itertools.count(1000):
+        scans = [
+            simulate_scan(person, n, sensor=sensor, seed=SEED, expression="neutral") for n in range(sessions)
+        ]
+        if not any(scan.glasses for scan in scans):
+            yield scans
 
 
 class DemoFolder:
@@ -40,10 +52,7 @@ class DemoFolder:
             draft.rename(self.dataset)
 
     def write_samples(self) -> None:
-        ada, again, stranger = (
-            simulate_scan(person, session, sensor="laser", seed=SEED, expression="neutral")
-            for person, session in ((_ADA, 0), (_ADA, 1), (_STRANGER, 0))
-        )
+        (ada, again), (stranger, _) = itertools.islice(posed_people(sessions=2), 2)
         shoulders = ada.scan.points[ada.scan.points[:, 1] > ada.nose_tip[1] + _BELOW_CHIN_MM]
         self.samples.mkdir(exist_ok=True)
         for name, simulated in {"ada": ada, "ada-again": again, "stranger": stranger}.items():
