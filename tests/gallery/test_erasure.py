@@ -26,7 +26,7 @@ def upload_of(person):
 
 
 def traces(person):
-    """Eight bytes from each thing that is stored about a person."""
+    """The start of each thing stored about a person. Eight hex digits could be part of a random id."""
     scan = encode(invented_model(), invented_face(person))
     pieces = [
         name_of(person).encode(),
@@ -39,16 +39,19 @@ def traces(person):
         _quantise(scan.template)[0].tobytes(),
         _hash(name_of(person)).to_bytes(8, "little", signed=True),
     ]
-    return [piece[:8] for piece in pieces]
+    return [piece[:12] for piece in pieces]
 
 
 def found_in(content, pieces):
-    """Whether each eight-byte piece is anywhere in the content."""
-    wanted = np.frombuffer(b"".join(pieces), "<u8")
+    """Whether each piece is anywhere in the content. Their first eight bytes narrow the search."""
+    starts = np.frombuffer(b"".join(piece[:8] for piece in pieces), "<u8")
     likely = np.zeros(1 << 24, bool)
-    likely[wanted >> 40] = True
+    likely[starts >> 40] = True
     windows = np.ndarray(len(content) - 7, "<u8", content, strides=1)
-    return np.isin(wanted, windows[likely[windows >> 40]])
+    places = np.flatnonzero(likely[windows >> 40])
+    places = places[np.isin(windows[places], starts)].tolist()
+    present = {content[at : at + length] for at in places for length in (8, 12)}
+    return np.array([piece in present for piece in pieces])
 
 
 def test_nothing_is_left_after_thousands_of_removals(empty, path, files):
