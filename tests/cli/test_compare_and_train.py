@@ -1,16 +1,24 @@
+import itertools
 import shutil
 
 import pytest
 from PIL import Image
 
 import facet3d
+from facet3d.cli.demo_data import posed_people
+
+
+@pytest.fixture(scope="module")
+def posed():
+    (ada, again), (grace, _) = itertools.islice(posed_people(sessions=2), 2)
+    return {"ada": ada.scan, "ada-again": again.scan, "grace": grace.scan}
 
 
 @pytest.fixture
-def faces(face_of, tmp_path, monkeypatch):
+def faces(posed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, scan in {"ada": (0, 0), "ada-again": (0, 1), "grace": (1, 0)}.items():
-        face_of(*scan).save(f"{name}.face")
+    for name, scan in posed.items():
+        facet3d.register(scan).save(f"{name}.face")
 
 
 @pytest.mark.parametrize(("other", "status"), [("ada-again.face", 0), ("grace.face", 1)])

@@ -32,13 +32,13 @@ def test_the_tour_does_what_it_says_and_its_next_commands_work(cli, tmp_path):
     assert {name: run.status for name, run in runs.items()} == {"compare": 0, "register": 0, "gallery": 0}
 
 
-def test_serving_again_keeps_the_people_that_the_user_added(cli, monkeypatch, face_of):
+def test_serving_again_keeps_the_people_that_the_user_added(cli, monkeypatch):
     served = []
     monkeypatch.setattr(demo, "serve_demo", lambda gallery, samples, out: served.append((gallery, samples)))
     assert cli("demo", "--serve").status == 0
     path, samples = served[0]
     with facet3d.Gallery(path) as gallery:
-        gallery.enroll("me", face_of(0))
+        gallery.enroll("me", samples["A stranger"])
         before = [(person.name, person.scans) for person in gallery.people()]
         assert cli("demo", "--serve").status == 0
         assert [(person.name, person.scans) for person in gallery.people()] == before
