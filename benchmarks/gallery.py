@@ -2,10 +2,10 @@
 drawn from the same place in a simulated person's template, and they have no records. Forty simulated people
 are enrolled in full among them, and their other laser scans are the probes from files.
 
-"Vector search" is the scan of the 8-bit index for a shortlist. Its accuracy is the share of probes, half
-of them strangers, whose exactly nearest vector (by FAISS's IndexFlat) is on the shortlist. "Template to
-answer" adds reading and scoring the shortlist; its accuracy is against scoring everybody in full. Times
-are for one probe at a time, and the file is in the system's cache.
+"Vector search" is the scan of the 8-bit index for a shortlist of 256, where FAISS finds only the nearest.
+Its accuracy is the share of probes, half of them strangers, whose exactly nearest vector (by FAISS's
+IndexFlat) is on the shortlist. "Template to answer" adds reading and scoring the shortlist; its accuracy is
+against scoring everybody in full. Times are for one probe at a time, and the file is in the system's cache.
 """
 
 import itertools
@@ -119,7 +119,8 @@ def whole_calls(gallery, probes, face, label, baseline):
     }
     found, seconds = each(gallery.identify, list(usable.values()))
     right = sum(answer.name == name for answer, name in zip(found, usable, strict=True))
-    accuracy = f"{right} of {len(probes)} named"
+    first = sum(answer.candidates[0].name == name for answer, name in zip(found, usable, strict=True))
+    accuracy = f"of {len(probes)}, {first} ranked first and {right} named"
     yield Row("File to answer, gallery open", "Python", label, seconds, *baseline, accuracy=accuracy)
 
     def reopen():

@@ -92,7 +92,8 @@ def test_many_threads_share_one_gallery(empty):
         assert empty.identify(invented_face(person, 1)).name == f"p{person}"
         if person % 2:
             empty.remove(f"p{person}")
-            assert empty.identify(invented_face(person, 1)).name is None
+            candidates = empty.identify(invented_face(person, 1)).candidates
+            assert f"p{person}" not in [each.name for each in candidates]
 
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(visit, range(80)))

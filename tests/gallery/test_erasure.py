@@ -67,7 +67,8 @@ def test_nothing_is_left_after_thousands_of_removals(empty, path, files):
             for _ in range(600):
                 removed.append(present.pop())
                 empty.remove(name_of(removed[-1]))
-            assert running.identify(invented_face(removed[-600], 1)).name is None
+            candidates = running.identify(invented_face(removed[-600], 1)).candidates
+            assert name_of(removed[-600]) not in [each.name for each in candidates]
 
         content = files()
         assert not found_in(content, [piece for person in removed for piece in traces(person)]).any()

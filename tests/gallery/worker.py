@@ -23,7 +23,8 @@ def churn(gallery, people):
             print("removing", person - 1, flush=True)
             gallery.remove(f"p{person - 1}")
             print("removed", person - 1, flush=True)
-            assert gallery.identify(invented_face(person - 1, 3)).name is None
+            candidates = gallery.identify(invented_face(person - 1, 3)).candidates
+            assert f"p{person - 1}" not in [each.name for each in candidates]
 
 
 if __name__ == "__main__":

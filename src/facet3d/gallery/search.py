@@ -4,11 +4,14 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from facet3d.arrays import Floats
 from facet3d.errors import ScanError, UsageError
 from facet3d.gallery import people
 from facet3d.gallery.entries import Who
-from facet3d.gallery.store import ModelChangedError, Store
+from facet3d.gallery.records import unpack_templates
+from facet3d.gallery.store import ModelChangedError, Store, Transaction
 from facet3d.matching import Comparison, Identification, Model
 from facet3d.registration import Face, FaceSource, RegistrationOptions, register
 
@@ -55,12 +58,23 @@ def identify(
     with store.reading() as transaction:
         if transaction.state.model_stamp != stamp:  # Even with the same model, a rebuild deals new slots.
             raise ModelChangedError
-        ids, names, templates = people.in_slots(transaction, slots)
+        # The runner-up decides whether the answer is ambiguous.
+        finalists = _best(transaction, model, probe, slots, max(top, 2) + len(people.expired(transaction)))
+        ids, names, templates = people.in_slots(transaction, finalists)
         rates, size = transaction.rates(fmr, fpir), people.count(transaction)
     found = model.identify(probe, names, templates, rates=rates, top=top, gallery_size=size)
     id_of = dict(zip(names, ids, strict=True))
     candidates = tuple(dataclasses.replace(each, id=id_of[each.name]) for each in found.candidates)
     return dataclasses.replace(found, candidates=candidates)
+
+
+def _best(transaction: Transaction, model: Model, probe: Floats, slots: list[int], count: int) -> list[int]:
+    """Each row read is a page from anywhere in the file, so only the best have their names looked up."""
+    packed = transaction.person_templates.get_many(slots)
+    if len(packed) <= count:
+        return slots
+    raw = model.matcher.compare(probe[None], unpack_templates(list(packed.values())))[0]
+    return list(np.array(list(packed))[np.argsort(-raw, kind="stable")[:count]].tolist())
 
 
 def verify(store: Store, model: Model, probe: Floats, who: Who, fmr: float | None) -> Comparison:

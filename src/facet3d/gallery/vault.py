@@ -43,6 +43,14 @@ class Vault:
         ).fetchone()
         return unseal(row and row[0])
 
+    def get_many(self, cells: list[int]) -> dict[int, bytes]:
+        """The content of those cells that are in use."""
+        rows = self._connection.execute(
+            f"SELECT cell, content FROM {self._table} WHERE cell IN (SELECT value FROM json_each(?))",
+            (str(cells),),
+        )
+        return {cell: unseal(sealed) for cell, sealed in rows if sealed != bytes(len(sealed))}
+
     def replace(self, cell: int, content: bytes) -> None:
         """Overwrite a cell with content that pads to the same size."""
         with self._connection.blobopen(self._table, "content", cell) as blob:
