@@ -115,7 +115,8 @@ def main() -> None:
     scores = np.linalg.eigh(centred @ centred.T)[1][:, ::-1][:, :MODES] * np.sqrt(PEOPLE)
     modes = centred.T @ scores / PEOPLE
     # Hair may lie on the forehead and a beard around the mouth, so neither is trusted much.
-    hair = 4 * ramp(points[:, 1] + 0.004 * points[:, 0] ** 2 - 50, 25) + 1.5 * blob(
+    height = points[:, 1] + 0.004 * points[:, 0] ** 2
+    hair = np.hypot(4 * ramp(height - 50, 25), 20 * ramp(height - 58, 12)) + 1.5 * blob(
         points, (20, -50), (45, 32)
     )
     spreads = np.hypot(np.c_[centred.std(0), (centred - scores @ modes.T).std(0)], hair[:, None])

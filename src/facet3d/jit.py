@@ -26,11 +26,12 @@ def kernel(function: Function) -> Function:
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     if folder is not None:
         # numba reads its cache setting once, here, so other libraries keep theirs.
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        settings: Any = numba.config
+        theirs, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
         try:
             compiled.enable_caching()
         finally:
-            numba.config.CACHE_DIR = theirs
+            settings.CACHE_DIR = theirs
     return cast(Function, compiled)
 
 

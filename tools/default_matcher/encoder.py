@@ -5,9 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from facet3d.matching.default import DefaultMatcher, network
-from facet3d.matching.default.evidence import FEATURES, GROUP_SIZE, GROUPS
-from facet3d.matching.default.matcher import LOG_PRECISIONS
+from facet3d.matching.default import network
+from facet3d.matching.default.network import FEATURES, GROUP_SIZE, GROUPS, LOG_PRECISIONS
 from facet3d.registration import reference_face
 
 
@@ -71,7 +70,7 @@ class Encoder(nn.Module):
         return gain, nn.functional.pad(self.usual_log_precision.clamp(min=0.3), (FEATURES, 0))
 
     @torch.no_grad()
-    def exported(self) -> DefaultMatcher:
+    def exported(self) -> network.Network:
         """With each normalisation folded into its layer."""
         layers = []
         for plan, weights, norm in zip(PLANS, self.weights, self.norms, strict=True):
@@ -86,11 +85,14 @@ class Encoder(nn.Module):
             .cpu()
             .numpy()
         )
-        return DefaultMatcher(self.mean_depth.cpu().numpy(), layers, head)
+        return network.Network(self.mean_depth.cpu().numpy(), layers, head)
 
 
 def log_likelihood_ratios(values: Tensor, precisions: Tensor) -> Tensor:
-    """(n, n) as `evidence.log_likelihood_ratios`, in a form that can be differentiated."""
+    """(n, n) log P(both scans | one person) - log P(both scans | two people).
+
+    A person is a standard normal point, which each scan measures with normal errors of these precisions.
+    """
     weighted, precisions = (values * precisions[..., None]).transpose(0, 1), precisions.T
     squares = weighted.square().sum(-1)
 

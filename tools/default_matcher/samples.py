@@ -10,7 +10,7 @@ from facet3d.arrays import Bools, Floats
 from facet3d.facemodel.fields import facial_field
 from facet3d.facemodel.model import head_model
 from facet3d.facemodel.people import Person, draw_differences, draw_person
-from facet3d.facemodel.sensors import random_sensor
+from facet3d.facemodel.sensors import Sensor, random_sensor
 from facet3d.facemodel.simulator import random_expression, scan_person
 from facet3d.registration import Face, reference_face
 from facet3d.registration.locate import Placement
@@ -24,7 +24,7 @@ RELATIVES, SCANS = 32, 3
 DIFFERENCES = np.array([0.45, 0.75, 1.2, 0.45, 0.6, 0.55, 0.65, 0.85, 1.0])
 
 
-def random_face(rng: Generator, person: Person) -> Face:
+def random_face(rng: Generator, person: Person, sensor: Sensor | None = None) -> Face:
     """One scan, registered from about the true pose. Hair and glasses are new, so they tell nothing."""
     while True:
         habits = replace(
@@ -34,7 +34,7 @@ def random_face(rng: Generator, person: Person) -> Face:
             has_glasses=rng.random() < 0.25,
         )
         simulated = scan_person(
-            rng, habits, random_sensor(rng), random_expression(rng, 0.4), rng.random() < 0.06
+            rng, habits, sensor or random_sensor(rng), random_expression(rng, 0.4), rng.random() < 0.06
         )
         if np.count_nonzero(simulated.depth) < 300:
             continue

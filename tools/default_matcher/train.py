@@ -68,7 +68,9 @@ def train(settings: argparse.Namespace, pool: Pool) -> None:
         pool.fill(FIRST_SHARE + number / settings.rounds if number else FIRST_SHARE / 2)
         losses = []
         count = settings.steps * settings.groups
-        for groups in (pool.look_alikes(encoder, count) if number else pool.anyone(count)).split(settings.groups):
+        for groups in (pool.look_alikes(encoder, count) if number else pool.anyone(count)).split(
+            settings.groups
+        ):
             loss = fast_loss(*fast_encoder(*new_faces(*pool.scans(groups), encoder.mean_depth)))
             loss.backward()
             nn.utils.clip_grad_norm_(encoder.parameters(), 5)

@@ -47,7 +47,7 @@ def blob(points: Floats, centre: ArrayLike, radii: ArrayLike) -> Floats:
 
 def ramp(values: Floats, width: float) -> Floats:
     """0 below zero, rising to 1 at `width`."""
-    return np.clip(values / width, 0, 1)
+    return np.asarray(np.clip(values / width, 0, 1))
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:

@@ -40,9 +40,10 @@ class Person:
     has_glasses: bool
 
 
-def draw_person(rng: Generator) -> Person:
+def draw_person(rng: Generator, spread: float = 1.0) -> Person:
+    """A `spread` of 1 gives people far more varied than real ones, some of them caricatures."""
     return Person(
-        shape=(head_model().mean + draw_differences(rng).sum(axis=0)).astype(np.float32),
+        shape=(head_model().mean + spread * draw_differences(rng).sum(axis=0)).astype(np.float32),
         hairline=rng.uniform(70, 125),
         bearded=rng.random() < 0.15,
         has_glasses=rng.random() < 0.25,

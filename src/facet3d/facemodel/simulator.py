@@ -18,6 +18,7 @@ from facet3d.scans import Camera, Scan
 
 _CAMERA_FROM_UPRIGHT = np.diag([1.0, -1, -1])
 _EXPRESSIVE_SHARE = 0.35
+_LIFELIKE_SPREAD = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ def simulate_scan(
     """
     rng = np.random.default_rng([seed, person, session + 1])
     usual = random_expression(rng, _EXPRESSIVE_SHARE if session else 0)
-    who = draw_person(np.random.default_rng([seed, person, 0]))
+    who = draw_person(np.random.default_rng([seed, person, 0]), _LIFELIKE_SPREAD)
     return scan_person(rng, who, sensor_named(sensor), expression or usual)
 
 

@@ -98,8 +98,6 @@ class DefaultMethod:
 
     def fit(self, faces: Sequence[Face], people: People, *, adapt: bool = False) -> Matcher:
         shipped: Any = Model.default().matcher
-        if adapt and not hasattr(shipped, "adapted"):  # STAND-IN
-            return Model.default().matcher
         matcher: Matcher = shipped.adapted(faces, people) if adapt else shipped
         return matcher
 

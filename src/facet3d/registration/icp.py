@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from facet3d.arrays import Floats
+from facet3d.arrays import Floats, Ints
 from facet3d.jit import kernel, kernel_no_alloc
 from facet3d.registration.reference import Reference
 
@@ -37,7 +37,7 @@ def moved(points: Floats, pose: Floats) -> Floats:
 
 
 @kernel_no_alloc
-def nearest_plane(x: float, y: float, z: float, nearest: Floats, lattice: Floats) -> int:
+def nearest_plane(x: float, y: float, z: float, nearest: Ints, lattice: Floats) -> int:
     """The reference's plane for a point in face axes, or -1."""
     i, j, k = (x - lattice[0]) / lattice[3], (y - lattice[1]) / lattice[3], (z - lattice[2]) / lattice[3]
     inside = 0 <= i < nearest.shape[0] and 0 <= j < nearest.shape[1] and 0 <= k < nearest.shape[2]
@@ -170,7 +170,7 @@ def _solve(normal: Floats, size: int) -> Floats:
             normal[row, column] = (
                 math.sqrt(max(rest, 1e-9)) if row == column else rest / normal[column, column]
             )
-    step = normal[size]
+    step: Floats = normal[size]
     for row in range(size - 1, -1, -1):
         for k in range(row + 1, size):
             step[row] -= normal[k, row] * step[k]

@@ -53,6 +53,6 @@ def _cause(surface: Surface, points: Floats) -> Hint:
     if in_front.sum() * (surface.spacing / grid.PITCH) ** 2 > 0.25 * missing_pixels:
         return "occluded"
 
-    # A turned head shows one temple and not the other; a frame's edge leaves the near side as shallow as ever.
+    # A turned head shows much of one of its sides, which a face at the edge of the frame does not.
     side = x[z < -75]
     return "turned" if len(side) > 0.12 * len(points) and abs(np.sign(side).mean()) > 0.8 else "cut_off"

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from facet3d.arrays import Floats, Ints
+from facet3d.arrays import Floats, Ints, Real
 from facet3d.jit import kernel, kernel_no_alloc
 from facet3d.registration.voxels import EMPTY, STEP_X, STEP_Y, STEP_Z, group_by_cube, slot_of
 
 _REACH = 28.0  # mm; about the size of a nose
-_LEAST_HEIGHT = 3.0  # mm over the mean of the surroundings
 _LEAST_THICKNESS = 2.8  # mm; the spread about their own plane of surroundings that are not flat
 _SEPARATION = 15.0
+_ZERO: Real = np.float32(0)  # sums in single precision vectorise twice as wide
 _TIP_REACH, _LEAST_COMPANY = 12.0, 5
 
 
@@ -32,7 +32,7 @@ def without_strays(points: Floats, counts: Floats) -> Floats:
 
 
 @kernel
-def find_peaks(points: Floats, most: int) -> tuple[Floats, Floats]:
+def find_peaks(points: Floats, least_height: float, most: int) -> tuple[Floats, Floats]:
     """Rows of x, y, z and the outward direction, for at most `most` peaks, highest first.
 
     Also returns the points that are not part of something wide and flat, such as a wall.
@@ -57,7 +57,7 @@ def find_peaks(points: Floats, most: int) -> tuple[Floats, Floats]:
                 heights[block], outward = abs(height), math.copysign(1.0, height)
                 peaks[block, 0], peaks[block, 1], peaks[block, 2] = own[i, 0], own[i, 1], own[i, 2]
                 peaks[block, 3], peaks[block, 4], peaks[block, 5] = nx * outward, ny * outward, nz * outward
-    return _highest_apart(peaks, heights, most), curved[:kept]
+    return _highest_apart(peaks, heights, least_height, most), curved[:kept]
 
 
 @kernel
@@ -96,7 +96,7 @@ def _gather(
 @kernel_no_alloc
 def flattest_direction(columns: Floats, count: int) -> tuple[float, float, float, float]:
     """The normal of the plane that best fits the first `count` points, and their spread along it."""
-    sx = sy = sz = sxx = sxy = sxz = syy = syz = szz = np.float32(0)
+    sx = sy = sz = sxx = sxy = sxz = syy = syz = szz = _ZERO
     for i in range(count):
         x, y, z = columns[0, i], columns[1, i], columns[2, i]
         sx, sy, sz = sx + x, sy + y, sz + z
@@ -128,11 +128,9 @@ def flattest_direction(columns: Floats, count: int) -> tuple[float, float, float
 
 
 @kernel_no_alloc
-def _height(
-    x: float, y: float, z: float, nx: float, ny: float, nz: float, around: Floats, count: int
-) -> float:
+def _height(x: Real, y: Real, z: Real, nx: Real, ny: Real, nz: Real, around: Floats, count: int) -> Real:
     """How far the surface at a point stands above its surroundings; 0 for a point that stands alone."""
-    wide_sum = wide = close_sum = close = np.float32(0)
+    wide_sum = wide = close_sum = close = _ZERO
     for i in range(count):
         dx, dy, dz = around[0, i] - x, around[1, i] - y, around[2, i] - z
         square, rise = dx * dx + dy * dy + dz * dz, dx * nx + dy * ny + dz * nz
@@ -146,11 +144,11 @@ def _height(
 
 
 @kernel
-def _highest_apart(peaks: Floats, heights: Floats, most: int) -> Floats:
+def _highest_apart(peaks: Floats, heights: Floats, least_height: float, most: int) -> Floats:
     chosen = np.empty((most, 6), np.float32)
     for count in range(most):
         highest = heights.argmax()
-        if heights[highest] < _LEAST_HEIGHT:
+        if heights[highest] < least_height:
             return chosen[:count]
         for column in range(6):
             chosen[count, column] = peaks[highest, column]

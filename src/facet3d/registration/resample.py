@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facet3d.arrays import Bools, Floats
+from facet3d.arrays import Bools, Floats, Real
 from facet3d.jit import kernel, kernel_no_alloc
 from facet3d.registration import grid
 from facet3d.registration.icp import fitted_height, height_over, nearest_plane
@@ -100,7 +100,7 @@ def _discount_spikes(samples: Floats, smooth: Floats) -> float:
 
 
 @kernel_no_alloc
-def _interpolated(image: Floats, row: float, column: float) -> float:
+def _interpolated(image: Floats, row: Real, column: Real) -> float:
     r, c = np.uint32(row), np.uint32(column)
     down, right = row - np.float32(r), column - np.float32(c)
     upper = image[r, c] + right * (image[r, c + 1] - image[r, c])

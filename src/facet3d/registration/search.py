@@ -1,6 +1,7 @@
 """Find every face in a cloud: try the reference at each peak, and ask the critic about the result."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,31 +17,43 @@ SURE = 4.0  # log odds of a face, from which no better pose is looked for on tha
 
 _VOXEL = 7.0
 _AREA_PER_VOXEL = _VOXEL**2 / 1.4  # a slanted surface crosses more voxels than a level one
-_MOST_PEAKS, _LIKELIEST_PEAKS = 64, 5
-_ROLLS, _ROLLS_KEPT = 8, 3
+_ROLLS = 8
 _NOSE_REACH, _FACE_REACH, _HEAD_REACH = 55.0, 105.0, 120.0
 _NOSE_POINTS, _FEW_POINTS, _FACE_POINTS = 48, 192, 512
 _FEW_MODES = 10
 _FIRST_STEPS, _RIGID_STEPS = np.array([6.0, 4.0]), np.array([4.0, 3.0, 2.0])
 _SHAPE_STEPS, _LAST_STEPS = np.array([3.0, 2.0, 1.5]), np.array([2.0, 1.5, 1.0, 1.0])
-_WORTH_FINISHING = 0.7
+
+
+class Effort(NamedTuple):
+    least_height: float  # mm, of a peak
+    peaks: int  # are tried at their most promising roll,
+    likeliest_peaks: int  # and the highest of them
+    rolls: int  # at this many rolls
+    least_promise: float  # of a rough fit that is worth finishing
+
+
+QUICK = Effort(least_height=3.0, peaks=64, likeliest_peaks=4, rolls=3, least_promise=0.8)
+THOROUGH = Effort(least_height=1.5, peaks=160, likeliest_peaks=20, rolls=_ROLLS, least_promise=0.2)
 
 
 @kernel
-def find_faces(cloud: Floats, reference: Reference, sure: float) -> tuple[Floats, Floats, Floats]:
+def find_faces(
+    cloud: Floats, reference: Reference, effort: Effort, sure: float
+) -> tuple[Floats, Floats, Floats]:
     """The poses (`face_from_cloud`) that were fitted to the end, with their log odds and their clues."""
-    peaks, points = find_peaks(without_strays(*voxel_means(cloud, _VOXEL)), _MOST_PEAKS)
-    most = len(peaks) * _ROLLS_KEPT
+    peaks, points = find_peaks(without_strays(*voxel_means(cloud, _VOXEL)), effort.least_height, effort.peaks)
+    most = len(peaks) * effort.rolls
     poses, odds, all_clues = np.empty((most, 3, 4)), np.empty(most), np.empty((most, CLUES), np.float32)
     count = tried = 0
     for i in range(len(peaks)):
         if _on_a_head(peaks, i, poses[:count], odds, sure):
             continue
         face = _within(points, peaks[i], _FACE_REACH)
-        starts = _starts(face, peaks[i], reference, _ROLLS_KEPT if tried < _LIKELIEST_PEAKS else 1)
+        starts = _starts(face, peaks[i], reference, effort.rolls if tried < effort.likeliest_peaks else 1)
         tried += 1
         for pose in starts:
-            found = _fit(face, reference, pose)
+            found = _fit(face, reference, pose, effort.least_promise)
             if len(found):
                 _copy(pose.ravel(), poses[count].ravel())
                 _copy(found, all_clues[count])
@@ -72,20 +85,20 @@ def _starts(face: Floats, peak: Floats, reference: Reference, count: int) -> Flo
         promises[roll] = promise(clues(nose, area, reference, poses[roll], rigid))
     best = np.empty((count, 3, 4))
     for rank in range(count):
-        roll = promises.argmax()
-        promises[roll] = -np.inf
-        _copy(poses[roll].ravel(), best[rank].ravel())
+        chosen = promises.argmax()
+        promises[chosen] = -np.inf
+        _copy(poses[chosen].ravel(), best[rank].ravel())
         align(nose, area, reference, best[rank], rigid, _RIGID_STEPS.copy())
     return best
 
 
 @kernel
-def _fit(face: Floats, reference: Reference, pose: Floats) -> Floats:
+def _fit(face: Floats, reference: Reference, pose: Floats, least_promise: float) -> Floats:
     """Fit pose and shape, roughly and then fully. Returns the clues, or none if the rough fit is hopeless."""
     shape = np.zeros(reference.modes.shape[1], np.float32)
     few, area = _at_most(face, _FEW_POINTS)
     align(few, area, reference, pose, shape[:_FEW_MODES], _SHAPE_STEPS.copy())
-    if promise(clues(few, area, reference, pose, shape[:_FEW_MODES])) < _WORTH_FINISHING:
+    if promise(clues(few, area, reference, pose, shape[:_FEW_MODES])) < least_promise:
         return np.empty(0, np.float32)
     many, area = _at_most(face, _FACE_POINTS)
     align(many, area, reference, pose, shape, _LAST_STEPS.copy())

@@ -7,83 +7,73 @@ from typing import Any, ClassVar
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.matching.people import People, person_numbers
-from facet3d.matching.default import evidence, network
-from facet3d.matching.default.adaptation import correction
+from facet3d.matching.default.adaptation import whitening
+from facet3d.matching.default.network import FEATURES, Network
+from facet3d.matching.default.strength import strength
 from facet3d.matching.matcher import State
+from facet3d.matching.people import People, person_numbers
 from facet3d.parallel import ordered_map, single_threaded_blas
 from facet3d.registration.face import Face
-from facet3d.tensorfile import Arrays
-
-# Bounds on a precision's logarithm, in training too.
-LOG_PRECISIONS = (-6.0, 5.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DefaultMatcher:
-    """A learned projection of the depth image to a template; `evidence` says what that holds.
+    """Projects a face to 128 numbers, and compares two faces by their dot product.
+
+    A template's direction says who it is. Its length, at most 1, says how far that can be trusted.
 
     Attributes:
-        mean_depth: (88, 72) the face that heights are measured from.
-        head: (channels + 1, width) maps the network's output, and a 1, to values and log precisions.
+        blend: (2 x 128, 128) joins what the network makes of a face and of its mirror image. Their
+            errors differ, so the two together recognise better than either.
     """
 
-    mean_depth: Floats
-    layers: list[network.Layer]
-    head: Floats
+    network: Network
+    blend: Floats
 
     kind: ClassVar[str] = "default"
 
     @property
     def features(self) -> int:
-        return evidence.FEATURES
+        return FEATURES
 
     @property
     def width(self) -> int:
-        return evidence.FEATURES + evidence.GROUPS
+        return FEATURES
 
     def encode(self, faces: Sequence[Face]) -> Floats:
         with single_threaded_blas():
-            return np.array(list(ordered_map(self._template, faces)), np.float32).reshape(-1, self.width)
+            templates = ordered_map(self._template, faces) if len(faces) > 1 else map(self._template, faces)
+            return np.array(list(templates), np.float32).reshape(-1, FEATURES)
 
     def _template(self, face: Face) -> Floats:
-        planes = network.input_planes(
-            face.depth - self.mean_depth, face.observed.astype(np.float32), self.mean_depth
-        )
-        template = network.forward(self.layers, planes.astype(np.float32)) @ self.head[:-1] + self.head[-1]
-        template[self.features :] = np.exp(np.clip(template[self.features :], *LOG_PRECISIONS))
-        return np.asarray(template)
+        description = self.network.describe(face)
+        return _unit(description.features.ravel() @ self.blend) * strength(face.observed, description.oddness)
 
     def pool(self, templates: Floats) -> Floats:
-        return evidence.pooled(templates)
+        mean, length = templates.mean(axis=0), np.linalg.norm(templates, axis=1).mean()
+        # Noise shortens a mean. Restoring all of its length would raise strangers' scores too; half does not.
+        return np.asarray(_unit(mean) * np.sqrt(np.linalg.norm(mean) * length), np.float32)
 
     def compare(self, probes: Floats, people: Floats) -> Floats:
-        probes, people = (np.require(side, np.float32, ["C", "W"]) for side in (probes, people))
-        return evidence.log_likelihood_ratios(probes, people)
+        return np.asarray(probes @ people.T)
 
     def search_vectors(self, templates: Floats) -> Floats:
-        guesses = evidence.best_guess(templates)
-        return np.asarray(guesses / np.maximum(np.linalg.norm(guesses, axis=1, keepdims=True), 1e-12))
+        return _unit(templates)
 
     def adapted(self, faces: Sequence[Face], people: People) -> "DefaultMatcher":
-        """The same network, with its last, linear step refitted to these people and their sensor."""
-        centre, mixing = correction(self.encode(faces), person_numbers(people, len(faces)))
-        head = self.head.copy()
-        head[-1, : self.features] -= centre
-        head[:, : self.features] = head[:, : self.features] @ mixing
-        return replace(self, head=head)
+        """The same network, trusting less whatever varies between the scans of each of these people."""
+        numbers = person_numbers(people, len(faces))
+        correction = whitening(self.search_vectors(self.encode(faces)), numbers)
+        return replace(self, blend=(self.blend @ correction).astype(np.float32))
 
     def state(self) -> State:
-        arrays: Arrays = {"mean_depth": self.mean_depth, "head": self.head}
-        for i, layer in enumerate(self.layers):
-            arrays[f"{i}.weights"], arrays[f"{i}.steps"] = network.quantised(layer.weights)
-            arrays[f"{i}.bias"] = layer.bias
-        return arrays, {"layers": [[layer.stride, layer.padding, layer.residual] for layer in self.layers]}
+        arrays, settings = self.network.state()
+        return arrays | {"blend": self.blend}, settings
 
     @classmethod
-    def from_state(cls, arrays: Arrays, settings: dict[str, Any]) -> "DefaultMatcher":
-        layers = [
-            network.Layer(arrays[f"{i}.weights"] * arrays[f"{i}.steps"], arrays[f"{i}.bias"], *layout)
-            for i, layout in enumerate(settings["layers"])
-        ]
-        return cls(arrays["mean_depth"], layers, arrays["head"])
+    def from_state(cls, arrays: dict[str, Any], settings: dict[str, Any]) -> "DefaultMatcher":
+        return cls(Network.from_state(arrays, settings), arrays["blend"])
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
