@@ -58,7 +58,8 @@ def duration(seconds: float | None) -> str:
 
 
 def cells(row: Row) -> list[str]:
-    speed_up = f"{row.peer_seconds / row.seconds:.1f}x" if row.peer_seconds else ""
+    ratio = (row.peer_seconds or 0) / row.seconds
+    speed_up = f"{ratio:.{1 if ratio >= 1 else 2}f}x" if ratio else ""
     memory = f"{row.peak_bytes / 1e6:,.0f} MB" if row.peak_bytes else ""
     ours = [row.feature, row.interface, row.size, duration(row.seconds)]
     return [*ours, row.peer, duration(row.peer_seconds), speed_up, row.accuracy, memory]

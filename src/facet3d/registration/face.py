@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from facet3d import tensorfile
 from facet3d.arrays import Bools, Floats
 from facet3d.errors import ScanError
@@ -14,13 +16,13 @@ SUFFIX = ".face"
 # Raise this whenever the same scan would give another Face: caches are keyed by it.
 REGISTRATION_VERSION = 1
 
-_ARRAY_SHAPES = {
-    "points": (3,),
-    "depth": grid.X.shape,
-    "observed": grid.X.shape,
-    "rotation": (3, 3),
-    "origin": (3,),
-    "nose_tip": (3,),
+_ARRAYS = {
+    "points": (None, np.float32),
+    "depth": (grid.X.shape, np.float32),
+    "observed": (grid.X.shape, np.bool_),
+    "rotation": ((3, 3), np.float64),
+    "origin": ((3,), np.float64),
+    "nose_tip": ((3,), np.float64),
 }
 
 
@@ -53,14 +55,16 @@ class Face:
 
     def to_bytes(self) -> bytes:
         header = {"kind": "face", "units_per_mm": self.units_per_mm, "quality": self.quality}
-        return tensorfile.pack({name: getattr(self, name) for name in _ARRAY_SHAPES}, header)
+        return tensorfile.pack({name: getattr(self, name) for name in _ARRAYS}, header)
 
     @classmethod
     def from_bytes(cls, content: bytes, path: str | None = None) -> "Face":
         try:
             arrays, header = tensorfile.unpack(content)
-            if any(arrays[name].shape[-len(shape) :] != shape for name, shape in _ARRAY_SHAPES.items()):
-                raise ValueError("an array has the wrong shape")
+            for name, (shape, dtype) in _ARRAYS.items():
+                array = arrays[name] = arrays[name].astype(dtype)
+                if array.shape != (shape or (len(array), 3)) or not np.isfinite(array).all():
+                    raise ValueError(f"{name} is damaged")
             return cls(**arrays, units_per_mm=float(header["units_per_mm"]), quality=float(header["quality"]))
         except (ValueError, KeyError, TypeError) as error:
             raise ScanError(
@@ -70,6 +74,7 @@ class Face:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.face` file that only its owner can read."""
         Path(path).touch(mode=0o600)
+        Path(path).chmod(0o600)
         Path(path).write_bytes(self.to_bytes())
 
     @classmethod

@@ -12,7 +12,7 @@ from facet3d.registration.search import QUICK, SURE, THOROUGH, find_faces
 from facet3d.scans import Scan
 
 # Log odds. A second face needs more, since a large scene gives clutter many chances to pass for one.
-_DOUBTFUL_ODDS, _FACE_ODDS, _SECOND_FACE_ODDS = -2.0, 0.5, 3.5
+_DOUBTFUL_ODDS, _FACE_ODDS, _SECOND_FACE_ODDS = -2.0, 2.0, 3.5
 _LEAST_SEPARATION = 110.0  # mm between the middles of two heads
 _HEAD_MIDDLE = np.array([0, 20, -75])
 
@@ -68,9 +68,8 @@ def _search(scan: Scan, reference: Reference, scale: float | None) -> list[_Cand
     best: list[_Candidate] = []
     for effort in (QUICK, THOROUGH):
         for units_per_mm in [1 / scale] if scale else units:
-            poses, odds, _ = find_faces(
-                sampling.spread_over(scan, middle, units_per_mm), reference, effort, SURE
-            )
+            sample = sampling.spread_over(scan, middle, units_per_mm, effort.longest_stride)
+            poses, odds, _ = find_faces(sample, reference, effort, SURE)
             cloud = Placement(np.eye(3), middle, units_per_mm)
             found = [_Candidate(cloud.then(poses[i]), odds[i]) for i in np.flatnonzero(odds > _DOUBTFUL_ODDS)]
             best = _one_per_head(best + found)

@@ -14,7 +14,7 @@ UNITS_PER_MM = (1.0, 0.1, 0.001)
 
 # The distance from a scan's middle within which half of it lies: a face alone, a bust, a room.
 _LEAST_RADIUS, _USUAL_RADIUS, _MOST_RADIUS = 22, 150, 5000
-_SPREAD_POINTS, _LONGEST_STRIDE = 20_000, 6
+_SPREAD_POINTS = 20_000
 _MESH_SPACING, _MOST_MESH_POINTS = 2.5, 1_000_000
 
 # What is kept around a face, in face axes: the crop and about 20 mm more.
@@ -31,11 +31,11 @@ def middle_and_units(scan: Scan) -> tuple[Floats, list[float]]:
     return middle, sorted(possible, key=lambda unit: abs(math.log(radius / unit / _USUAL_RADIUS)))
 
 
-def spread_over(scan: Scan, middle: Floats, units_per_mm: float) -> Floats:
+def spread_over(scan: Scan, middle: Floats, units_per_mm: float, longest_stride: int = 1) -> Floats:
     """Enough points to find a face by, in mm from `middle`."""
     if (triangles := _surface_triangles(scan)) is not None:
         return _on_triangles(_every_nth(scan.points, 1, middle, units_per_mm), triangles)
-    stride = min(len(scan.points) // _SPREAD_POINTS + 1, _LONGEST_STRIDE)
+    stride = min(len(scan.points) // _SPREAD_POINTS + 1, longest_stride)
     return _every_nth(scan.points, stride, middle, units_per_mm)
 
 

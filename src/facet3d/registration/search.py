@@ -26,6 +26,7 @@ _SHAPE_STEPS, _LAST_STEPS = np.array([3.0, 2.0, 1.5]), np.array([2.0, 1.5, 1.0, 
 
 
 class Effort(NamedTuple):
+    longest_stride: int  # of a dense scan, one in this many points is looked at
     least_height: float  # mm, of a peak
     peaks: int  # are tried at their most promising roll,
     likeliest_peaks: int  # and the highest of them
@@ -33,8 +34,10 @@ class Effort(NamedTuple):
     least_promise: float  # of a rough fit that is worth finishing
 
 
-QUICK = Effort(least_height=3.0, peaks=64, likeliest_peaks=4, rolls=3, least_promise=0.8)
-THOROUGH = Effort(least_height=1.5, peaks=160, likeliest_peaks=20, rolls=_ROLLS, least_promise=0.2)
+QUICK = Effort(longest_stride=6, least_height=3.0, peaks=64, likeliest_peaks=4, rolls=3, least_promise=0.8)
+THOROUGH = Effort(
+    longest_stride=2, least_height=1.5, peaks=160, likeliest_peaks=20, rolls=_ROLLS, least_promise=0.2
+)
 
 
 @kernel
