@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import stat
 from contextlib import closing
+from datetime import date
 
 import pytest
 from invented_faces import invented_face, invented_model
@@ -105,6 +106,36 @@ def test_a_row_that_points_at_another_name(gallery, path):
     gallery.close()
     run_sql(path, "UPDATE people SET name_cell = 2 WHERE number = 1")
     assert_refused_unchanged(path, "damaged")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE people SET enrolled = x'01020304'",
+        "UPDATE people SET enrolled = 1 << 40",
+        "UPDATE people SET name_cell = 99 WHERE number = 1",
+        "UPDATE scans SET enrolled = 'a'",
+        "UPDATE changes SET time = x'00'",
+        "UPDATE state SET dimensions = dimensions - 1",
+        "UPDATE state SET dimensions = -dimensions",
+        "UPDATE state SET people = 'a'",
+        "UPDATE state SET fmr = -fmr",
+        "UPDATE state SET calibration = '{}'",
+    ],
+)
+def test_an_impossible_value_is_called_damage(gallery, path, damage):
+    gallery.close()
+    run_sql(path, damage)
+    with pytest.raises(GalleryError, match="is damaged"), Gallery(path) as damaged:
+        damaged.export("ada"), damaged.identify(invented_face(0, 1))
+
+
+def test_a_fault_in_the_program_is_not_called_damage(gallery):
+    gallery.keys.add("door")
+    gallery.annotate("ada", notes="agreed", expires=date(2999, 1, 1))
+    gallery.remove("bob")
+    with pytest.raises(KeyError), gallery._store.writing():
+        raise KeyError
 
 
 def test_a_backup_is_private_whole_and_never_replaces_a_file(gallery, tmp_path):

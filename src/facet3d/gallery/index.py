@@ -146,8 +146,10 @@ class Index:
         return self._rows.columns(slice((cell - 1) * CHUNK, cell * CHUNK))
 
     def _fill(self, cell: int, content: bytes) -> None:
-        start = 0
-        for column in self._chunk(cell):
+        start, columns = 0, self._chunk(cell)
+        if len(content) != sum(column.nbytes for column in columns):
+            raise DamageError("its index has the wrong size")
+        for column in columns:
             column[:] = np.frombuffer(content, column.dtype, column.size, start).reshape(column.shape)
             start += column.nbytes
 

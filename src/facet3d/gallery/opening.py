@@ -56,8 +56,8 @@ def _check_cheaply(connection: sqlite3.Connection, path: Path) -> None:
     if path.stat().st_size % connection.execute("PRAGMA page_size").fetchone()[0]:
         raise DamageError("it is cut short")
     for table in ("people", "scans"):
-        rows = connection.execute(f"SELECT max(number) FROM {table}").fetchone()[0] or 0
-        if rows <= _ROWS_CHECKED_ON_OPENING:
+        many = f"SELECT 1 FROM {table} WHERE number > {_ROWS_CHECKED_ON_OPENING}"
+        if not connection.execute(many).fetchone():
             check_integrity(connection, table)
 
 

@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facet3d.errors import GalleryError
+from facet3d.errors import Facet3DError, GalleryError
+from facet3d.gallery import diagnosis
 from facet3d.gallery.database import Database
 from facet3d.gallery.errors import DamageError
 from facet3d.gallery.index import Index, new_stamp
@@ -66,7 +67,10 @@ class Transaction:
         row = self.execute(f"SELECT {', '.join(State._fields)} FROM state").fetchone()
         if row is None:
             raise DamageError("its settings are missing")
-        return State(*row)
+        state = State(*row)
+        if not (0 < state.fmr < 1 and 0 < state.fpir < 1):
+            raise DamageError("its error rates are impossible")
+        return state
 
     @cached_property
     def index(self) -> Index:
@@ -85,8 +89,9 @@ class Transaction:
         if self._memory.model is None or self._memory.model[0] != state.model_stamp:
             model = self.embedded_model()
             if state.calibration:
-                calibration = Calibration.from_json(json.loads(state.calibration))
-                model = dataclasses.replace(model, calibration=calibration)
+                model = dataclasses.replace(model, calibration=_calibration_from(state.calibration))
+            if model.fingerprint == state.fingerprint and _dimensions_of(model) != state.dimensions:
+                raise DamageError("its index does not fit its model")
             self._memory.model = state.model_stamp, model
         return self._memory.model[1]
 
@@ -116,11 +121,10 @@ class Transaction:
         self.execute("DELETE FROM chunk_stamps")
         # Digests of the names that it was trained on would outlive those people's removal.
         Vault(self.connection, "models").put(model.recording(None).to_bytes())
-        dimensions = model.search_vectors(np.ones((1, model.matcher.width), np.float32)).shape[1]
         self.execute(
             "UPDATE state SET index_stamp = ?, dimensions = ?, model_stamp = ?, fingerprint = ?, "
             "calibration = NULL",
-            (new_stamp(), dimensions, new_stamp(), model.fingerprint),
+            (new_stamp(), _dimensions_of(model), new_stamp(), model.fingerprint),
         )
         vars(self).pop("index", None)
 
@@ -148,14 +152,25 @@ class Store:
         self._memory = _Memory()
 
     @contextmanager
+    def _diagnosing(self) -> Iterator[None]:
+        """An unforeseen error is reported as damage if the file has any, and otherwise as itself."""
+        try:
+            yield
+        except diagnosis.SYMPTOMS as error:
+            if not isinstance(error, Facet3DError) and self.database.exists():
+                with self.database.reading() as connection:
+                    diagnosis.check_values(connection)
+            raise
+
+    @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        with self.database.reading() as connection:
+        with self._diagnosing(), self.database.reading() as connection:
             yield Transaction(connection, self._memory, self.database.path, self._interface)
 
     @contextmanager
     def writing(self, create_with: Model | None = None, *, wait: bool = True) -> Iterator[Transaction]:
         """Given a model, this makes the gallery if it is missing, in the same transaction."""
-        with self.database.writing(create=create_with is not None, wait=wait) as connection:
+        with self._diagnosing(), self.database.writing(create=bool(create_with), wait=wait) as connection:
             transaction = Transaction(connection, self._memory, self.database.path, self._interface)
             if create_with and not connection.execute("SELECT 1 FROM changes").fetchone():
                 rates = Rates()
@@ -170,3 +185,14 @@ class Store:
     def close(self) -> None:
         self.database.close()
         self._memory = _Memory()
+
+
+def _dimensions_of(model: Model) -> int:
+    return int(model.search_vectors(np.ones((1, model.matcher.width), np.float32)).shape[1])
+
+
+def _calibration_from(text: str) -> Calibration:
+    try:
+        return Calibration.from_json(json.loads(text))
+    except diagnosis.SYMPTOMS as error:
+        raise DamageError("its calibration cannot be read") from error
