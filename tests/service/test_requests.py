@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import gzip
 import http.client
 import json
 import logging
@@ -10,9 +11,11 @@ import sys
 import tempfile
 import time
 
+import numpy as np
 import pytest
 
 from facet3d.scans import Upload
+from facet3d.scans.writing import write_depth_png
 
 PART = b'--b\r\nContent-Disposition: form-data; name="scan"; filename="a.xyz"\r\n\r\n'
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=b"}
@@ -172,6 +175,25 @@ def test_the_upload_limit_holds_before_and_while_the_body_streams(serve):
         assert reply_on(endless)[:2] == (413, "too_large")
     assert service.send("/v1/identify", "ada.ply").status_code == 413
     assert service.client.post("/v1/people/search", json={"text": "x" * 300_000}).status_code == 413
+
+
+def test_a_small_upload_cannot_unpack_past_the_upload_limit(service, tmp_path):
+    def identify(name, content):
+        camera = (service.scans / "intrinsics.json").read_bytes()
+        files = {"scan": (name, content), "camera": ("intrinsics.json", camera)}
+        return service.client.post("/v1/identify", files=files).json()
+
+    packed = gzip.compress((service.scans / "ada-probe.ply").read_bytes(), 1)
+    assert identify("probe.ply.gz", packed)["name"] == "ada"
+
+    write_depth_png(tmp_path / "wall.png", np.full((2400, 2400), 800, np.uint16))
+    for name, content, limit in [
+        ("a.xyz.gz", gzip.compress(b"1 2 3\n" * 11_000_000, 1), "64,000,000 bytes"),
+        ("a.png", (tmp_path / "wall.png").read_bytes(), "5,333,333 points"),
+    ]:
+        error = identify(name, content)["error"]
+        assert error["code"] == "too_large"
+        assert limit in error["message"]
 
 
 def test_a_client_that_sends_all_before_it_reads_still_gets_its_refusal(service):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facet3d.errors import ScanError, UsageError
-from facet3d.scans import formats
+from facet3d.scans import formats, limits
 from facet3d.scans.camera import CameraSource
 from facet3d.scans.formats.file import ScanFile
 from facet3d.scans.formats.npy import scan_of_array
@@ -51,7 +51,8 @@ def as_scan(
         return read_scan(source, camera=camera, depth_scale=depth_scale)
     if isinstance(source, Upload):
         camera = source.camera if camera is None else camera
-        return formats.read(ScanFile(source.name, source.content, camera, depth_scale))
+        with limits.allowing(source.max_unpacked):
+            return formats.read(ScanFile(source.name, source.content, camera, depth_scale))
     return _scan_of_geometry(source) or scan_of_array(_as_array(source), camera, depth_scale)
 
 

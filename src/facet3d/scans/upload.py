@@ -24,11 +24,14 @@ class Upload:
         name: the file's name or path. It tells the format and appears in messages, and is never opened.
         content: the file's bytes.
         camera: the bytes of a depth image's camera file.
+        max_unpacked: a lower limit than the usual on the bytes that it may unpack to, for a file from
+            somebody else. Its points and its triangles must each fit too, at 12 bytes apiece.
     """
 
     name: str
     content: bytes = field(repr=False)
     camera: bytes | None = field(default=None, repr=False)
+    max_unpacked: int | None = field(default=None, repr=False)
 
     @classmethod
     def from_path(cls, path: str | os.PathLike[str]) -> "Upload":

@@ -37,13 +37,16 @@ class Scans(_Strict):
     scale: float | None = Field(None, gt=0, description="Millimetres per file unit, if not mm, cm or m.")
     nearest: bool = Field(False, description="Take the nearest of several faces instead of refusing.")
 
-    def uploads(self) -> list[Upload]:
+    def names(self) -> list[str]:
+        return [part.file_name or "scan" for part in self.scan]
+
+    def uploads(self, settings: Settings) -> list[Upload]:
         cameras: list[bytes | None] = [part.content for part in self.camera] or [None]
         if len(cameras) not in (1, len(self.scan)):
             raise UsageError("Send one camera file for all the scans, or one for each.")
         return [
-            Upload(part.file_name or "scan", part.content, cameras[number % len(cameras)])
-            for number, part in enumerate(self.scan)
+            Upload(name, part.content, cameras[number % len(cameras)], settings.max_unpacked)
+            for number, (name, part) in enumerate(zip(self.names(), self.scan, strict=True))
         ]
 
     def options(self, settings: Settings) -> RegistrationOptions:

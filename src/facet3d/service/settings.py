@@ -12,6 +12,7 @@ from facet3d.registration import DEFAULT_MIN_QUALITY
 
 MEGABYTE = 1_000_000
 SHORTEST_KEY = 16
+_USUAL_UPLOAD = 64 * MEGABYTE
 
 
 def new_secret() -> str:
@@ -33,7 +34,7 @@ class Settings:
     """
 
     key: str = field(default_factory=new_secret, repr=False)
-    max_upload: int = 64 * MEGABYTE
+    max_upload: int = _USUAL_UPLOAD
     jobs: int = field(default_factory=core_count)
     fmr: float | None = None
     fpir: float | None = None
@@ -41,6 +42,11 @@ class Settings:
     host_names: Collection[str] = ()
     patience: float = 15.0
     samples: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def max_unpacked(self) -> int:
+        """Compression saves a caller time, and buys no more memory than the largest plain file would."""
+        return max(self.max_upload, _USUAL_UPLOAD)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(f"[!-~]{{{SHORTEST_KEY},}}", self.key):

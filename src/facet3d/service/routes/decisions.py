@@ -70,7 +70,8 @@ async def compare(request: Request) -> Reply:
 
     def work() -> matching.Comparison:
         model, fmr = service.gallery.model, _rate(service, "fmr", form.fmr) or service.gallery.rates.fmr
-        return matching.compare(*form.uploads(), model=model, fmr=fmr, **form.options(service.settings))
+        uploads, options = form.uploads(service.settings), form.options(service.settings)
+        return matching.compare(*uploads, model=model, fmr=fmr, **options)
 
     return _reply(form, (await service.deciding.run(work)).to_json())
 
@@ -116,7 +117,7 @@ def _claimed(gallery: Gallery, form: VerifyForm) -> Who:
 
 
 def _burst(service: Service, form: Scans) -> Burst:
-    burst = Burst.of(form.uploads(), form.options(service.settings))
+    burst = Burst.of(form.uploads(service.settings), form.options(service.settings))
     for refusal in burst.refusals:
         let_go(refusal)
     return burst
@@ -137,11 +138,11 @@ def _from_device(request: Request, form: Scans) -> bool:
     if asked := form.model_fields_set & _NOT_FOR_DEVICES:
         raise RequestError(403, "forbidden", f"A device's key cannot set {min(asked)}.")
     # A saved face would skip registration, and with it the check of quality.
-    if any(upload.name.lower().endswith(SUFFIX) for upload in form.uploads()):
+    if any(name.lower().endswith(SUFFIX) for name in form.names()):
         raise RequestError(403, "forbidden", "A device's key must send scans, not saved faces.")
     return True
 
 
 def _reply(form: Scans, record: dict[str, Any]) -> Reply:
-    paths = [upload.name for upload in form.uploads()]
+    paths = form.names()
     return Reply({"path": paths[0], "paths": paths, "ok": True, **record})

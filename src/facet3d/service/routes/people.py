@@ -126,7 +126,7 @@ async def get_face(request: Request, id: Id, scan_id: str | None = None) -> Repl
 
 
 def _enrol(service: Service, who: Who, form: MoreScansForm) -> Reply:
-    uploads, options = form.uploads(), form.options(service.settings)
+    uploads, options = form.uploads(service.settings), form.options(service.settings)
     done = service.gallery.enroll(
         who, *uploads, notes=form.notes, expires=form.expires, force=form.force, **options
     )
