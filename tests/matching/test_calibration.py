@@ -29,6 +29,15 @@ def test_the_extrapolated_tail_errs_safe(distribution, pairs):
     assert np.quantile(at_one_in_a_million, 0.75) < 6
 
 
+@pytest.mark.parametrize("dimensions", [8, 30])
+def test_thresholds_on_cosines_are_safe_and_can_be_reached(dimensions):
+    # The cosine between two random directions.
+    cosine = stats.beta((dimensions - 1) / 2, (dimensions - 1) / 2, -1, 2)
+    curves = [fitted(cosine, pairs=300, seed=seed, cosines=True) for seed in range(30)]
+    assert np.quantile([curve.scores(cosine.isf(1e-4)) for curve in curves], 0.75) < 4
+    assert min(curve.scores(1.0) for curve in curves) > 4
+
+
 def test_scores_rise_without_end_and_are_never_negative():
     scores = fitted(stats.norm, margin=3).scores(np.linspace(-2.9, 500, 10_000))
     assert scores[0] >= 0

@@ -12,11 +12,10 @@ from numpy.typing import ArrayLike
 from facet3d.arrays import Floats
 from facet3d.errors import TooFewScansError, UsageError
 from facet3d.matching.decision import Rates, Source
+from facet3d.metrics import trials_needed
 
 MIN_PEOPLE = 5
 
-# With no error in n independent trials, a rate is known to be below 3 / n only.
-_RULE_OF_THREE = 3
 
 # A quantile is trusted while this many pairs of people lie above it. The tail is extrapolated from there.
 _PAIRS_ABOVE = 10
@@ -26,6 +25,8 @@ _BELOW_FLOOR = 0.002
 
 # The curve has a point at each of these normal deviates, which span rates from 0.999 to 1e-19.
 _DEVIATES = np.arange(-3, 9.1, 0.125)
+
+_ALMOST_ONE = 0.9999
 
 
 class Sample(NamedTuple):
@@ -71,17 +72,25 @@ class Calibration:
         source: Source,
         margin: float = 1.0,
         genuine: Sample | None = None,
+        cosines: bool = False,
     ) -> "Calibration":
-        """The curve that holds for strangers under the worst condition, each rate multiplied by `margin`."""
+        """The curve that holds for strangers under the worst condition, each rate multiplied by `margin`.
+
+        Raw scores that are `cosines` are extrapolated as Fisher's z, which is about normal for strangers.
+        A normal tail of the cosines themselves would pass 1, and give thresholds that no face can reach.
+        """
         if not margin >= 1:
             raise UsageError(f"The margin multiplies the false match rate, so it is 1 or more, not {margin}.")
         raw, pairs = np.full(len(_DEVIATES), -np.inf), 0
         for condition in conditions:
-            raw, pairs = np.maximum(raw, _raw_at(_DEVIATES, condition)), max(pairs, condition.pairs)
+            sample = condition._replace(scores=_fisher_z(condition.scores)) if cosines else condition
+            raw, pairs = np.maximum(raw, _raw_at(_DEVIATES, sample)), max(pairs, sample.pairs)
         if not raw[-1] > raw[-2]:
             raise TooFewScansError(
                 "Different people get equal scores. Check that no scan is under two names."
             )
+        if cosines:
+            raw = np.tanh(np.minimum(raw, _fisher_z(np.ones(1))))
         # The margin multiplies the odds, which keeps every rate below 1.
         levels = np.log10(1 + (1 / _rates_above(_DEVIATES) - 1) / margin)
         # Where scores tie, the lowest level holds.
@@ -100,13 +109,13 @@ class Calibration:
 
     def supports(self, fmr: float) -> bool:
         """Whether enough pairs were seen to measure a rate this low."""
-        return self.pairs * fmr >= _RULE_OF_THREE
+        return self.pairs >= trials_needed(fmr)
 
     def shortfall(self, fmr: float) -> str | None:
         """What is missing for this rate, as a sentence, or None if it is supported."""
         if self.supports(fmr):
             return None
-        people = math.ceil(0.5 + math.sqrt(0.25 + 2 * _RULE_OF_THREE / fmr))
+        people = math.ceil(0.5 + math.sqrt(0.25 + 2 * trials_needed(fmr)))
         return (
             f"A false match rate of 1 in {1 / fmr:,.0f} is extrapolated: the calibration rests on "
             f"{self.pairs:,} pairs of people, and measuring that rate takes {people:,} people."
@@ -119,6 +128,10 @@ class Calibration:
     def from_json(cls, saved: dict[str, Any]) -> "Calibration":
         curve: dict[str, Any] = {"raw": tuple(saved["raw"]), "levels": tuple(saved["levels"])}
         return cls(**saved | curve)
+
+
+def _fisher_z(cosines: Floats) -> Floats:
+    return np.asarray(np.arctanh(np.clip(cosines, -_ALMOST_ONE, _ALMOST_ONE)))
 
 
 def _floor(genuine: Sample) -> float:

@@ -59,7 +59,8 @@ def calibrate(
     conditions = (impostors_between(matcher, *pair) for pair in pairings)
     originals = np.ones(len(numbers), bool) if copies is None else ~copies
     genuine = _genuine(matcher, templates[originals], numbers[originals])
-    return Calibration.fit(conditions, source=source, margin=margin, genuine=genuine)
+    cosines = matcher.kind == "default"
+    return Calibration.fit(conditions, source=source, margin=margin, genuine=genuine, cosines=cosines)
 
 
 def _genuine(matcher: Matcher, templates: Floats, numbers: Ints) -> Sample | None:

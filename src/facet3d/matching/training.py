@@ -37,7 +37,7 @@ def train_model(
                 f"{error} Another {held_out.sum()} scans are held out to calibrate."
             ) from error
         strangers, persons, groups = _with_weak_scans(faces.take(held_out), numbers[held_out])
-        # The default matcher weighs its own evidence.
+        # The default matcher discounts pooled and poor scans itself.
         if not isinstance(method, DefaultMethod):
             matcher = DiscountedMatcher.fit(matcher, strangers, persons, groups)
         calibration = calibrate(matcher, matcher.encode(strangers), persons, groups=groups, copies=groups > 0)
