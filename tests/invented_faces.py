@@ -36,5 +36,7 @@ def invented_model(method="depth-dct"):
     people = np.repeat(np.arange(10**6, 10**6 + 200), 3).tolist()
     faces = [invented_face(person, session % 3) for session, person in enumerate(people)]
     matcher = as_method(method).fit(faces[:300], people[:300])
-    calibration = calibrate(matcher, matcher.encode(faces[300:]), people[300:], source="simulation")
+    # One person scores over 60. The margin keeps strangers near 0, however many a test compares.
+    templates = matcher.encode(faces[300:])
+    calibration = calibrate(matcher, templates, people[300:], source="simulation", margin=1e8)
     return Model(method, matcher, calibration)

@@ -9,8 +9,8 @@ from facet3d.gallery.records import Encoded
 from facet3d.gallery.store import Transaction
 from facet3d.matching import Model, Rates
 
-# Far stricter than a search: one honest scan in 10,000 may be taken for somebody else's.
-SURELY_SAME = Rates(fmr=1e-5, fpir=1e-4)
+# Three times as strict as a search. Any stricter, and most depth-camera scans of an enrolled face get by.
+SURELY_SAME = Rates(fmr=3e-5, fpir=3e-3)
 
 # However alike a model's honest pairs were, a face that only 1% of strangers outscore is in doubt at most.
 _IN_DOUBT = 2.0
