@@ -35,10 +35,14 @@ def test_every_method_answers_the_same_from_its_file(crowd, model, name, tmp_pat
     assert loaded.to_bytes() == original.to_bytes()
 
 
+def version_1_templates(model):
+    return model.encode([Face.load(path) for path in sorted(VERSION_1.glob("*.face"))])
+
+
 def version_1_scores(name):
     """A face against another of the same person, and against a stranger's."""
     model = Model.load(VERSION_1 / name)
-    templates = model.encode([Face.load(path) for path in sorted(VERSION_1.glob("*.face"))])
+    templates = version_1_templates(model)
     return model.scores(templates[:1], templates[1:])[0]
 
 
@@ -48,6 +52,12 @@ def test_version_1_files_still_open_and_answer_as_they_did():
     # Clouds move with the reference face, which a later release may improve.
     same, stranger = version_1_scores("cloud.safetensors")
     assert same > stranger
+
+
+def test_a_version_1_file_of_the_default_kind_gives_the_same_templates():
+    model = Model.load(VERSION_1 / "default.safetensors")
+    expected = np.loadtxt(VERSION_1 / "default-templates.txt").T
+    np.testing.assert_allclose(version_1_templates(model), expected, atol=1e-4)
 
 
 def test_the_file_counts_shared_people_without_naming_them(crowd, model):
