@@ -10,6 +10,7 @@ import numpy as np
 from facet3d import pictures
 from facet3d.arrays import Bools, Ints
 from facet3d.errors import UsageError
+from facet3d.files import write_private
 from facet3d.registration import Face, grid
 from facet3d.scans.formats import split_suffix
 from facet3d.scans.writing import depth_png_bytes, ply_bytes
@@ -37,8 +38,7 @@ def write_files(stem: Path, files: Mapping[str, bytes]) -> list[Path]:
     stem.parent.mkdir(parents=True, exist_ok=True)
     paths = [Path(f"{stem}{ending}") for ending in files]
     for path, content in zip(paths, files.values(), strict=True):
-        path.touch(mode=0o600)
-        path.write_bytes(content)
+        write_private(path, content)
     return paths
 
 

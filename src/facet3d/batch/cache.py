@@ -2,11 +2,11 @@
 
 import hashlib
 import os
-import tempfile
 from pathlib import Path, PurePath
 
 import facet3d
 from facet3d.errors import ScanError, UsageError
+from facet3d.files import write_private
 from facet3d.registration import RegistrationOptions
 from facet3d.registration.face import REGISTRATION_VERSION, SUFFIX, Face
 from facet3d.scans import Upload
@@ -43,8 +43,5 @@ def load(place: Path) -> Face | None:
 
 
 def store(place: Path, face: Face) -> None:
-    """Write under another name first, so that no run ever reads half a file."""
     place.parent.mkdir(mode=0o700, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=place.parent, suffix=".tmp", delete=False) as draft:
-        draft.write(face.to_bytes())
-    Path(draft.name).replace(place)
+    write_private(place, face.to_bytes())

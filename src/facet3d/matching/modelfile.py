@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from facet3d import tensorfile
 from facet3d.errors import ModelError
+from facet3d.files import write_private
 from facet3d.matching.matcher import State
 from facet3d.registration.face import REGISTRATION_VERSION
 from facet3d.representations import REPRESENTATION_VERSION
@@ -51,13 +51,8 @@ def read(path: Path) -> bytes:
 
 
 def write(path: Path, content: bytes) -> None:
-    """Replace the file whole or not at all."""
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
-            draft.write_bytes(content)
-            draft.replace(path)
+        write_private(path, content)
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}. The model was not saved.") from error
 
