@@ -99,3 +99,13 @@ def test_a_burst_with_two_people_is_refused(frames):
     with pytest.raises(ScanError, match="different people") as refusal:
         MODEL.encode_burst(frames)
     assert refusal.value.code == "mixed_burst"
+
+
+def test_a_threshold_above_any_possible_score_is_explained():
+    def explained(answer):
+        return any("Not even a copy" in note for note in answer.notes)
+
+    assert explained(identify(0, {"ada": 0}, gallery_size=10**9))
+    assert not explained(identify(0, {"ada": 9}, gallery_size=10**7))
+    assert explained(MODEL.verify(np.zeros(1), np.zeros(1), Rates(fmr=1e-11)))
+    assert not explained(MODEL.verify(np.zeros(1), np.full(1, 9)))

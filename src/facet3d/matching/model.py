@@ -76,7 +76,8 @@ class Model:
     def verify(self, probe: Floats, person: Floats, rates: Rates = _DEFAULT_RATES) -> Comparison:
         """Whether two templates are one person."""
         score, threshold = float(self.scores(probe[None], person[None])[0, 0]), rates.threshold()
-        return Comparison(score >= threshold, score, threshold, self.calibration.source, self.notes(rates))
+        notes = self.notes(rates) + self._out_of_reach(probe, score, threshold)
+        return Comparison(score >= threshold, score, threshold, self.calibration.source, notes)
 
     def identify(
         self,
@@ -102,8 +103,16 @@ class Model:
         threshold = rates.search_threshold(size)
         status = status_of(ranked, threshold)
         name = ranked[0].name if status == "match" else None
-        return Identification(
-            name, status, threshold, ranked[:top], self.calibration.source, self.notes(rates, size)
+        notes = self.notes(rates, size) + self._out_of_reach(probe, max(scores, default=0), threshold)
+        return Identification(name, status, threshold, ranked[:top], self.calibration.source, notes)
+
+    def _out_of_reach(self, probe: Floats, best: float, threshold: float) -> tuple[str, ...]:
+        """Scores have a ceiling, and a threshold above it would turn everybody away without saying why."""
+        if best >= threshold or self.scores(probe[None], probe[None])[0, 0] >= threshold:
+            return ()
+        return (
+            f"Not even a copy of this scan would reach the threshold of {threshold:.1f}. "
+            "Allow a higher error rate (--fmr, --fpir), or verify against one person in place of a search.",
         )
 
     def notes(self, rates: Rates = _DEFAULT_RATES, gallery_size: int = 0) -> tuple[str, ...]:
