@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -22,6 +22,18 @@ def printable(text: str) -> str:
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     """Such as "1 scan" or "2,000 scans"."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def table_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """A table whose columns line up in a terminal, in any script."""
+    from rich.cells import cell_len
+
+    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        yield "  ".join(cells).rstrip()
 
 
 def to_cell(value: object) -> object:

@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Callable
 from typing import Unpack
 
-from facet3d.batch import BatchOptions, Progress, register_all
+from facet3d.batch import BatchOptions, register_all
 from facet3d.errors import ScanError
-from facet3d.matching import AnyMethod, Model, as_method, train_model
+from facet3d.matching import AnyMethod, FaceSet, Model, as_method, train_model
+from facet3d.parallel import Progress
 from facet3d.scans import Dataset, load_dataset
 
 
@@ -24,15 +25,27 @@ def train(
 
     Refused scans are left out. Each is passed to `on_refusal`, or else causes a warning.
     """
-    chosen, entries = as_method(method), load_dataset(dataset).entries
-    results = register_all([entry.path for entry in entries], progress=progress, **options)
+    chosen = as_method(method)
+    refusals: list[ScanError] = []
+    faces, people = labelled_faces(load_dataset(dataset), on_refusal or refusals.append, progress, options)
+    for refusal in refusals:
+        warnings.warn(f"Left out of training: {refusal}", stacklevel=2)
+    return train_model(faces, people, chosen, seed=seed)
+
+
+def labelled_faces(
+    dataset: Dataset,
+    on_refusal: Callable[[ScanError], None],
+    progress: Progress | None,
+    options: BatchOptions,
+) -> tuple[FaceSet, list[str]]:
+    """The faces of the scans that are not refused, and whose each is."""
+    results = register_all([entry.path for entry in dataset], progress=progress, **options)
     faces, people = [], []
-    for entry, result in zip(entries, results, strict=True):
-        if not isinstance(result, ScanError):
-            faces.append(result)
-            people.append(entry.person)
-        elif on_refusal:
+    for entry, result in zip(dataset, results, strict=True):
+        if isinstance(result, ScanError):
             on_refusal(result)
         else:
-            warnings.warn(f"Left out of training: {result}", stacklevel=2)
-    return train_model(faces, people, chosen, seed=seed)
+            faces.append(result)
+            people.append(entry.person)
+    return FaceSet(faces), people

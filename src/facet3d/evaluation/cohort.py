@@ -10,6 +10,7 @@ import numpy as np
 
 from facet3d.arrays import Ints
 from facet3d.errors import UsageError
+from facet3d.matching.people import person_numbers
 from facet3d.registration import FaceSource
 from facet3d.scans import Dataset, load_dataset
 
@@ -90,9 +91,7 @@ class Cohort:
 
 def number_people(labels: Sequence[str]) -> tuple[list[str], Ints]:
     """The distinct names, sorted, and each label's place among them."""
-    names = sorted(set(labels))
-    place = {name: number for number, name in enumerate(names)}
-    return names, np.array([place[label] for label in labels], np.int64)
+    return sorted(set(labels)), person_numbers(labels, len(labels))
 
 
 def ordinals(values: Iterable[object]) -> Ints:

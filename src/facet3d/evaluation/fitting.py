@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from facet3d.batch import BatchOptions, Progress, ordered_map, register_all, with_progress
+from facet3d.batch import BatchOptions
 from facet3d.errors import ScanError, TooFewScansError
 from facet3d.evaluation.cohort import Cohort
 from facet3d.evaluation.comparisons import Comparisons
@@ -13,8 +13,10 @@ from facet3d.evaluation.contenders import Contender
 from facet3d.evaluation.intake import Intake, Needs, local_jobs, take_in
 from facet3d.evaluation.protocols import Plan, Split
 from facet3d.evaluation.scoring import compare_split
-from facet3d.matching import AnyMethod, FaceSet, Matcher, Model
+from facet3d.matching import AnyMethod, Matcher, Model
+from facet3d.parallel import Progress, ordered_map, with_progress
 from facet3d.scans import Dataset
+from facet3d.training import labelled_faces
 
 # Ready to encode faces, or still to be fitted in each split.
 Scorer = Model | Matcher | AnyMethod
@@ -39,19 +41,14 @@ def trained(
     contenders: Sequence[Contender], training: Dataset, progress: Progress | None, options: BatchOptions
 ) -> tuple[list[Scorer], list[ScanError]]:
     """Every method fitted on `training`, and the scans of it that were refused."""
-    results = list(register_all([entry.path for entry in training], progress=progress, **options))
-    people = [
-        entry.person for entry, one in zip(training, results, strict=True) if not isinstance(one, ScanError)
-    ]
-    faces = FaceSet(one for one in results if not isinstance(one, ScanError))
+    refusals: list[ScanError] = []
+    faces, people = labelled_faces(training, refusals.append, progress, options)
 
     def fit(contender: Contender) -> Scorer:
         method = contender.method
         return method if isinstance(method, Model) else method.fit(faces, people, adapt=True)
 
-    return list(ordered_map(fit, contenders, jobs=local_jobs(options))), [
-        one for one in results if isinstance(one, ScanError)
-    ]
+    return list(ordered_map(fit, contenders, jobs=local_jobs(options))), refusals
 
 
 def register_for(

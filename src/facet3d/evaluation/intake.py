@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from facet3d.arrays import Bools, Floats, Ints
-from facet3d.batch import BatchOptions, Progress, ordered_map, register_all
+from facet3d.batch import BatchOptions, register_all
 from facet3d.errors import ScanError
 from facet3d.evaluation.cohort import Cohort
 from facet3d.matching import AnyMethod, FaceSet, Fusion, Matcher, Method
+from facet3d.parallel import Progress, ordered_map
 from facet3d.registration import Face
 from facet3d.representations import DistanceVolume, depth_image, ordered_cloud
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Unpack
 
-from facet3d.batch import BatchOptions, Progress, single_threaded_blas
+from facet3d.batch import BatchOptions
 from facet3d.errors import ScanError, UsageError
 from facet3d.evaluation import fitting
 from facet3d.evaluation.bootstrap import Bootstrap
@@ -18,6 +18,7 @@ from facet3d.evaluation.pairs import PairsSource, read_pairs
 from facet3d.evaluation.protocols import Design, make_plan, overlap_note
 from facet3d.evaluation.result import Result
 from facet3d.matching import DEFAULT_FMR, DEFAULT_FPIR, Model, Rates
+from facet3d.parallel import Progress, single_threaded_blas
 from facet3d.registration import DEFAULT_MIN_QUALITY, FaceSource
 from facet3d.scans import Dataset, load_dataset
 

@@ -8,7 +8,7 @@ from facet3d.evaluation.listed import Listed
 from facet3d.evaluation.result import HEADLINE_FMR
 from facet3d.evaluation.tables import tables
 from facet3d.metrics import trials_needed
-from facet3d.text import counted, printable
+from facet3d.text import counted, table_lines
 
 
 def headline(evaluation: Evaluation) -> str:
@@ -47,7 +47,5 @@ def notes(evaluation: Evaluation) -> list[str]:
 def as_text(evaluation: Evaluation) -> str:
     lines = [headline(evaluation)]
     for table in tables(evaluation):
-        rows = [table.header, *([printable(str(cell)) for cell in row] for row in table.rows)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines += ["", table.title, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+        lines += ["", table.title, *table_lines(table.header, table.rows)]
     return "\n".join([*lines, "", *notes(evaluation)]).rstrip()
