@@ -82,3 +82,10 @@ def test_simulate_writes_a_dataset_but_not_over_one(cli, tmp_path):
     assert (done.status, done.records[0]["scans"]) == (0, 6)
     assert [len(scans) for scans in facet3d.load_dataset(tmp_path).by_person().values()] == [3, 3]
     assert cli("simulate", tmp_path).status == 2
+
+
+def test_a_plot_replaces_a_plot_and_never_a_depth_image(cli, faces):
+    Image.new("I;16", (8, 8), 500).save("other.png")
+    assert cli("compare", "ada.face", "ada.face", "--plot", "other.png").status == 2
+    assert Image.open("other.png").size == (8, 8)
+    assert [cli("compare", "ada.face", "ada.face", "--plot", "plot.png").status for _ in range(2)] == [0, 0]

@@ -107,3 +107,15 @@ def test_a_model_says_how_many_of_the_people_it_has_seen(cli, stripes_dataset, t
     cli("train", seen, "--method", "depth-dct:k=5", "--min-quality", 0, "--out", tmp_path / "model")
     run = cli("evaluate", stripes_dataset, "--model", tmp_path / "model", "--protocol", "one-scan")
     assert "share 10 people" in run.stderr and "own thresholds" in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("option", "target"), [("--probes", "probes.csv"), ("--report", ""), ("--save-scores", "")]
+)
+def test_no_output_replaces_an_input(cli, tmp_path, option, target):
+    scores = "probe_subject_id,bio_ref_subject_id,score\na,a,2\na,b,1\nb,b,3\nb,a,0\n"
+    (tmp_path / "probes.csv").write_text(scores)
+    command = "evaluate", "--scores", tmp_path / "probes.csv", option
+    assert cli(*command, tmp_path / target).status == 2
+    assert (tmp_path / "probes.csv").read_text() == scores
+    assert [cli(*command, tmp_path / "new" / target).status for _ in range(2)] == [0, 0]

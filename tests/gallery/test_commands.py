@@ -152,3 +152,22 @@ def test_identify_loads_no_slow_library(path, tmp_path, stripes_dataset, cli):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "facet3d.gallery" in loaded
     assert not loaded & {"sklearn", "trimesh", "matplotlib"}
+
+
+def test_a_folder_stands_for_the_scans_in_it(cli, gallery, path, saved):
+    frames = [saved(0, session, f"attempt/{session}.face") for session in (1, 2)]
+    folder = frames[0].parent
+    (folder / "photo.jpg").touch()
+    found = cli("identify", path, folder, "--json").records
+    assert [(record["path"], record["name"]) for record in found] == [(str(frame), "ada") for frame in frames]
+    for command in (("identify", path, folder, "--burst"), ("verify", path, "ada", folder)):
+        run = cli(*command, "--json")
+        assert (run.status, run.records[0]["paths"]) == (0, list(map(str, frames)))
+
+
+@pytest.mark.parametrize("command", [("list", "--csv"), ("export", "ada", "--out")])
+def test_an_output_replaces_its_own_kind_and_never_a_backup(cli, gallery, path, tmp_path, command):
+    gallery.backup(backup := tmp_path / "backup.db")
+    content, command = backup.read_bytes(), ("gallery", command[0], path, *command[1:])
+    assert (cli(*command, backup).status, backup.read_bytes()) == (2, content)
+    assert [cli(*command, tmp_path / "out").status for _ in range(2)] == [0, 0]

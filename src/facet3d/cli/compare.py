@@ -5,9 +5,13 @@ from typing import Annotated
 
 import typer
 
+from facet3d.cli.destinations import begins_with, check_destination
 from facet3d.cli.options import Fmr, ScanFlags
 from facet3d.cli.output import NO_MATCH, Output
 from facet3d.errors import ScanError, UsageError
+
+# 8 bits and four channels, which no depth image has.
+_RGBA_PNG = rb"\x89PNG.{20}\x08\x06"
 
 
 def compare(
@@ -58,3 +62,4 @@ def _check_plot(plot: Path, scans: list[Path]) -> None:
         raise UsageError(f"The plot is a PNG picture, so end its name in .png, unlike {plot}.")
     if plot.resolve() in map(Path.resolve, scans):
         raise UsageError(f"The plot would overwrite the scan {plot}. Give it another name.")
+    check_destination(plot, "a plot", begins_with(_RGBA_PNG))

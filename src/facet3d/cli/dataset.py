@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from facet3d.cli.destinations import check_destination
 from facet3d.cli.options import DatasetFlags, DatasetPath
 from facet3d.cli.output import Output
-from facet3d.errors import UsageError
 
 if TYPE_CHECKING:
     from facet3d.scans import Dataset
@@ -26,8 +26,8 @@ def dataset(
     """Show the people and scans of a dataset, and the files that were skipped. No scan is read."""
     from facet3d.scans import is_manifest, load_dataset
 
-    if manifest is not None and manifest.is_file() and manifest.stat().st_size and not is_manifest(manifest):
-        raise UsageError(f"{manifest} exists and is not a manifest. Choose another name for --out.")
+    if manifest is not None:
+        check_destination(manifest, "a manifest", is_manifest)
     found = load_dataset(source, layout=flags.layout, pattern=flags.pattern)
     missing = [entry.path for entry in found if not entry.path.exists()]
     if manifest is not None:

@@ -8,6 +8,7 @@ import typer
 from facet3d.cli.gallery_options import Expires, GalleryPath, Notes, open_gallery, parse_expiry
 from facet3d.cli.options import BatchFlags, DatasetFlags
 from facet3d.cli.output import Output
+from facet3d.cli.sources import scan_files
 from facet3d.errors import ScanError, UsageError
 from facet3d.text import counted
 
@@ -36,7 +37,7 @@ def enroll(
     Scans that are there already are skipped, so an interrupted run can just be repeated.
     """
     until = parse_expiry(expires)
-    pairs = _one_person(name, sources) if name is not None else _many_people(sources, dataset, out)
+    pairs = _one_person(name, sources, out) if name is not None else _many_people(sources, dataset, out)
     added = 0
     with (
         open_gallery(gallery, model) as people,
@@ -59,15 +60,11 @@ def enroll(
             )
 
 
-def _one_person(name: str, sources: list[Path]) -> list[tuple[str, Path]]:
+def _one_person(name: str, sources: list[Path], out: Output) -> list[tuple[str, Path]]:
     from facet3d.gallery.fields import check_name
-    from facet3d.scans import find_scans
 
     check_name(name)
-    paths = [path for source in sources for path in (find_scans(source)[0] if source.is_dir() else [source])]
-    if not paths:
-        raise UsageError(f"There are no scans in {sources[0]}.")
-    return [(name, path) for path in paths]
+    return [(name, path) for path in scan_files(sources, out)]
 
 
 def _many_people(sources: list[Path], dataset: DatasetFlags, out: Output) -> list[tuple[str, Path]]:

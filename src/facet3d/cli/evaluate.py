@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from facet3d.cli.destinations import begins_with, check_destination
 from facet3d.cli.options import BatchFlags, DatasetFlags, Fmr, Fpir
 from facet3d.cli.output import Output
 from facet3d.errors import UsageError
 
 if TYPE_CHECKING:
     from facet3d.evaluation import Evaluation
+
+_REPORT_FILES = "index.html", "table.csv", "table.tex", "probes.csv", "settings.json"
 
 
 @dataclass
@@ -59,7 +62,7 @@ class FileFlags:
         Path | None, typer.Option(metavar="DIR", help="Write every score, for bob.bio.base and pyeer.")
     ] = None
 
-    def check(self) -> None:
+    def check(self, score_files: list[Path]) -> None:
         """Find out before the long work, and not after it, that something cannot be written."""
         if self.faces and not self.report:
             raise UsageError("--faces adds pictures to a report. Add --report DIR.")
@@ -68,6 +71,13 @@ class FileFlags:
                 raise UsageError(
                     f"{folder} cannot be a folder, because a file is in the way. Choose another."
                 )
+        if self.probes:
+            check_destination(self.probes, "a table of probes' results", begins_with(b"method,split,"))
+        if self.report:
+            for name in _REPORT_FILES:
+                check_destination(self.report / name, "part of an earlier report", _is_in_a_report)
+        if self.save_scores and self.save_scores.resolve() in {file.resolve().parent for file in score_files}:
+            raise UsageError(f"{self.save_scores} holds the scores to be read. Save to another folder.")
 
     def write(self, evaluation: "Evaluation", out: Output) -> None:
         if self.probes:
@@ -125,7 +135,7 @@ def evaluate(
     from facet3d import evaluation as library
     from facet3d.matching import DEFAULT_FMR, DEFAULT_FPIR
 
-    files.check()
+    files.check(scores or [])
     if scores:
         if any((dataset, method, model, train, sweep, by, fmr, fpir, design.protocol, design.pairs)):
             raise UsageError(
@@ -157,6 +167,11 @@ def evaluate(
         out.refusal(refusal)
     show(evaluation, out)
     files.write(evaluation, out)
+
+
+def _is_in_a_report(file: Path) -> bool:
+    settings = file.with_name("settings.json")
+    return settings.is_file() and begins_with(rb'{\s*"settings": {')(settings)
 
 
 def show(evaluation: "Evaluation", out: Output) -> None:

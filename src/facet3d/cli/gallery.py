@@ -2,15 +2,15 @@
 
 import json
 import sys
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from facet3d.cli.destinations import begins_with, check_destination
 from facet3d.cli.gallery_options import Expires, GalleryPath, Name, Notes, open_gallery, parse_expiry
 from facet3d.cli.options import Fmr, Fpir
-from facet3d.cli.output import Output
+from facet3d.cli.output import Output, local_time
 from facet3d.errors import UsageError
 from facet3d.text import counted, write_csv
 
@@ -35,7 +35,8 @@ def list_people(
         found = people.people(search)
     if csv is not None:
         rows = (person.to_json().values() for person in found)
-        write_csv(sys.stdout if str(csv) == "-" else _private(csv, gallery), _COLUMNS, rows)
+        target = sys.stdout if str(csv) == "-" else _private(csv, "a list of people", b"id,name,scans,")
+        write_csv(target, _COLUMNS, rows)
     elif out.json:
         for person in found:
             out.result(person.to_json())
@@ -49,7 +50,7 @@ def scans(gallery: GalleryPath, name: Name, out: Output) -> None:
         theirs = people.scans(name)
     for scan in theirs:
         out.result(scan.to_json())
-    rows = [(scan.id, scan.file or "", f"{scan.quality:.2f}", _local(scan.enrolled)) for scan in theirs]
+    rows = [(scan.id, scan.file or "", f"{scan.quality:.2f}", local_time(scan.enrolled)) for scan in theirs]
     out.table(["id", "file", "quality", "enrolled"], rows)
 
 
@@ -113,7 +114,7 @@ def export(
     if file is None:
         print(document)
     else:
-        _private(file, gallery).write_text(document, encoding="ascii")
+        _private(file, "an export", b'{"id": ').write_text(document, encoding="ascii")
         out.result({"ok": True, "path": str(file)}, f"Wrote {file}. It holds a recognisable face.")
 
 
@@ -123,7 +124,7 @@ def log(gallery: GalleryPath, out: Output, name: Anyone = None) -> None:
         changes = people.changes(name)
     for change in changes:
         out.result(change.to_json())
-    rows = ((_local(c.time), c.action, c.person or "", c.scan or "", c.interface) for c in changes)
+    rows = ((local_time(c.time), c.action, c.person or "", c.scan or "", c.interface) for c in changes)
     out.table(["time", "action", "person", "scan", "interface"], rows)
 
 
@@ -170,7 +171,7 @@ def rebuild(
     with open_gallery(gallery) as people, out.progress("Rebuilding") as progress:
         count = people.rebuild(Model.default() if model == "default" else model, jobs=jobs, progress=progress)
         name = people.model.name
-    text = f"Rebuilt {counted(count, 'person', 'people')} with the model {name} and its own calibration."
+    text = f"Rebuilt {counted(count, 'person', 'people')} with the model {name}, calibrated as it came."
     out.result({"ok": True, "people": count, "model": name}, text)
 
 
@@ -185,10 +186,9 @@ def backup(
     out.result({"ok": True, "path": str(file)}, f"Wrote {file}. People removed from now on will stay in it.")
 
 
-def _private(file: Path, gallery: Path) -> Path:
+def _private(file: Path, kind: str, start: bytes) -> Path:
     """Make `file` ready to hold personal data."""
-    if file.exists() and file.samefile(gallery):
-        raise UsageError(f"{file} is the gallery itself. Choose another file.")
+    check_destination(file, kind, begins_with(start))
     file.touch(mode=0o600)
     if file.is_file():
         file.chmod(0o600)
@@ -201,13 +201,9 @@ def _cells(person: "Person") -> list[object]:
         person.name,
         person.scans,
         person.notes or "",
-        _local(person.enrolled),
-        _local(person.expires),
+        local_time(person.enrolled),
+        local_time(person.expires),
     ]
-
-
-def _local(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else ""
 
 
 COMMANDS = {

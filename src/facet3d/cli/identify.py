@@ -9,6 +9,7 @@ import typer
 from facet3d.cli.gallery_options import GalleryPath, Name, open_gallery
 from facet3d.cli.options import Fmr, Fpir, ScanFlags, ScanPaths
 from facet3d.cli.output import NO_MATCH, Output
+from facet3d.cli.sources import scan_files
 from facet3d.errors import ScanError
 
 if TYPE_CHECKING:
@@ -34,10 +35,10 @@ def identify(
     with open_gallery(gallery) as people:
         people.count()  # A wrong path is an error even if every scan is refused.
         search = functools.partial(people.identify, top=top, fmr=fmr, fpir=fpir)
-        notes: set[str] = set()
+        scans = scan_files(scans, out)
         if burst:
             if frames := _frames(scans, flags, out):
-                _show(search(*frames.values()), _paths(frames), notes, out)
+                _show(search(*frames.values()), _paths(frames), out)
             return
         with flags.open() as options, out.progress("Identifying") as progress:
             for path, result in zip(
@@ -46,7 +47,7 @@ def identify(
                 if isinstance(result, ScanError):
                     out.refusal(result)
                 else:
-                    _show(result, {"path": str(path)}, notes, out)
+                    _show(result, {"path": str(path)}, out)
 
 
 def verify(
@@ -58,7 +59,7 @@ def verify(
     """
     with open_gallery(gallery) as people:
         person = people.person(name)
-        frames = _frames(scans, flags, out)
+        frames = _frames(scan_files(scans, out), flags, out)
         if not frames:
             return
         result = people.verify(person, *frames.values(), fmr=fmr)
@@ -88,7 +89,7 @@ def _paths(frames: dict[str, "Face"]) -> dict[str, Any]:
     return {"path": next(iter(frames)), "paths": list(frames)}
 
 
-def _show(result: "Identification", paths: dict[str, Any], said: set[str], out: Output) -> None:
+def _show(result: "Identification", paths: dict[str, Any], out: Output) -> None:
     # In brackets, so that it cannot be taken for a person who is called that.
     answer = f"({result.status})" if result.name is None else result.name
     out.result({**paths, "ok": True, **result.to_json()}, f"{paths['path']}: {answer}")
@@ -97,6 +98,4 @@ def _show(result: "Identification", paths: dict[str, Any], said: set[str], out: 
         out.say(f"  {candidate.score:5.1f} {mark} {candidate.name}")
     out.say(f"  {result.threshold:5.1f}   threshold, from {result.calibration} calibration")
     for note in result.notes:
-        if note not in said:
-            said.add(note)
-            out.note(note)
+        out.note(note)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from facet3d.cli.gallery_options import GalleryPath, open_gallery
-from facet3d.cli.output import Output
+from facet3d.cli.output import Output, local_time
 
 DeviceName = Annotated[str, typer.Argument(metavar="NAME", help="What the device is called, such as lobby.")]
 
@@ -29,7 +29,7 @@ def list_keys(gallery: GalleryPath, out: Output) -> None:
         keys = people.keys.list()
     for key in keys:
         out.result(key.to_json())
-    rows = [(key.name, key.per_minute, f"{key.created.astimezone():%Y-%m-%d %H:%M}") for key in keys]
+    rows = [(key.name, key.per_minute, local_time(key.created)) for key in keys]
     out.table(["name", "per minute", "created"], rows)
 
 

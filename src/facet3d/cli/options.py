@@ -41,7 +41,7 @@ def _share(value: float | None) -> float | None:
     return value
 
 
-ScanPaths = Annotated[list[Path], typer.Argument(metavar="SCAN", help="Scan files.")]
+ScanPaths = Annotated[list[Path], typer.Argument(metavar="SCAN", help="Scan files, or folders of them.")]
 DatasetPath = Annotated[
     Path,
     typer.Argument(

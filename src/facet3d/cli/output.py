@@ -7,12 +7,13 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from facet3d.errors import Facet3DError, ScanError
-from facet3d.text import printable
+from facet3d.text import printable, table_lines
 
 if TYPE_CHECKING:
     from facet3d.parallel import Progress
@@ -65,20 +66,18 @@ class Output:
         """A table for people. Columns are never cut short, so names can be copied from them."""
         if self.json:
             return
-        from rich.cells import cell_len
-
-        lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
-        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
         if title:
             self.say(title)
-        for line in lines:
-            cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-            self.say("  ".join(cells).rstrip())
+        for line in table_lines(header, rows):
+            self.say(line)
 
     def progress(self, label: str) -> contextlib.AbstractContextManager["Progress"]:
         """A callback that draws a bar on a terminal, and elsewhere logs a line now and then."""
         return (_progress_bar if sys.stderr.isatty() else _progress_log)(printable(label))
+
+
+def local_time(time: datetime | None) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else ""
 
 
 def to_stderr(text: str) -> None:

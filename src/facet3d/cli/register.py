@@ -1,6 +1,7 @@
 """facet3d register"""
 
 import functools
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,13 +9,12 @@ import typer
 
 from facet3d.cli.options import BatchFlags, DatasetFlags
 from facet3d.cli.output import Output
-from facet3d.errors import DatasetError, ScanError
+from facet3d.cli.sources import scan_files
+from facet3d.errors import ScanError
 from facet3d.text import counted
 
 if TYPE_CHECKING:
     from facet3d.registration import Face
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def register(
@@ -33,7 +33,7 @@ def register(
     from facet3d import export
     from facet3d.batch import register_all
 
-    scans = [scan for source in sources for scan in _scans_in(source, datasets, out)]
+    scans = scan_files(sources, out, datasets)
     stems = export.mirrored_stems(scans, filter(Path.is_dir, sources), folder) if folder else []
     describe = functools.partial(_describe, with_files=folder is not None)
     with flags.open() as options, out.progress("Registering") as progress:
@@ -44,34 +44,13 @@ def register(
             record, files = result
             if folder:
                 record["files"] = [str(path) for path in export.write_files(stems[number], files)]
-            tip = ", ".join(f"{value:.6g}" for value in record["nose_tip"])
+            decimals = max(round(-math.log10(record["units_per_mm"] / 10)), 0)  # to about 0.1 mm
+            tip = ", ".join(f"{value:.{decimals}f}" for value in record["nose_tip"])
             text = f"{scans[number]}: quality {record['quality']:.2f}, nose tip at ({tip})"
             out.result({"path": str(scans[number]), "ok": True, **record}, text)
     if len(scans) > 1 or folder:
         done = f"Registered {len(scans) - out.refused:,} of {counted(len(scans), 'scan')}"
         out.note(f"{done}; the faces are in {folder}" if folder and out.refused < len(scans) else done)
-
-
-def _scans_in(source: Path, datasets: DatasetFlags, out: Output) -> list[Path]:
-    from facet3d.scans import find_scans, is_manifest
-
-    if is_manifest(source) or (source.is_dir() and (datasets.layout or datasets.pattern)):
-        return [entry.path for entry in datasets.load(source, out).entries]
-    if not source.is_dir():
-        return [source]
-    found, skipped = find_scans(source)
-    # A table of numbers above the people's folders describes the dataset, and is not a scan.
-    nested = any(path.parent != source for path in found)
-    on_top = [path for path in found if path.parent == source and path.suffix.lower() in _TABLE_SUFFIXES]
-    tables = {path for path in on_top if nested or is_manifest(path)}
-    scans, others = (
-        [path for path in found if path not in tables],
-        counted(len(skipped) + len(tables), "file"),
-    )
-    if not scans:
-        raise DatasetError(f"{source} holds no scans ({others} skipped). Check the path.")
-    out.note(f"Found {counted(len(scans), 'scan')} in {source}; {others} skipped")
-    return scans
 
 
 def _describe(face: "Face", with_files: bool) -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from facet3d.cli.destinations import check_destination
 from facet3d.cli.options import BatchFlags, DatasetFlags, DatasetPath
 from facet3d.cli.output import Output
-from facet3d.errors import ModelError, UsageError
+from facet3d.errors import ModelError
 
 
 def train(
@@ -25,7 +26,8 @@ def train(
     from facet3d import matching, training
 
     chosen = matching.as_method(method)
-    _check_destination(file)
+    check_destination(file, "a model", _is_model)
+    file.parent.mkdir(parents=True, exist_ok=True)
     dataset = datasets.load(path, out)
     with flags.open() as options, out.progress("Training") as progress:
         model = training.train(
@@ -51,15 +53,11 @@ def train(
         out.note(shortfall)
 
 
-def _check_destination(file: Path) -> None:
-    """Fail before the long work, and replace nothing but another model."""
+def _is_model(file: Path) -> bool:
     from facet3d.matching import Model
 
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if file.is_dir() or (file.exists() and file.stat().st_size):
-        try:
-            Model.load(file)
-        except ModelError:
-            raise UsageError(
-                f"{file} exists and is not a model. Choose another name, or remove it."
-            ) from None
+    try:
+        Model.load(file)
+    except ModelError:
+        return False
+    return True
