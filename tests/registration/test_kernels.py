@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from facet3d.raster import rasterise
 from facet3d.registration import grid, icp, peaks, reference_face, sampling
-from facet3d.registration.resample import _blurred, resample
+from facet3d.registration.resample import blurred, resample
 from facet3d.registration.voxels import voxel_means
 from facet3d.scans import Scan
 
@@ -74,7 +74,7 @@ def test_icp_recovers_a_known_pose_and_shape_despite_outliers(modes):
 def test_the_blur_is_scipys():
     image = np.random.default_rng(0).random((9, 7), np.float32)
     expected = ndimage.convolve(image, np.outer([1, 2, 1], [1, 2, 1]) / 16, mode="nearest")
-    assert _blurred(image) == pytest.approx(expected, abs=1e-6)
+    assert blurred(image) == pytest.approx(expected, abs=1e-6)
 
 
 def test_resampling_follows_a_surface_ignores_spikes_and_fills_a_hole():

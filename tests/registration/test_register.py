@@ -95,10 +95,10 @@ def test_a_mesh_gives_its_outer_surface_however_coarse():
     assert plain.observed[(np.abs(grid.X) < 35) & (np.abs(grid.Y - 68) < 8)].all()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(20))
 def test_things_are_not_faces(seed):
     rng = np.random.default_rng(seed)
-    lump = props.lump(rng, np.zeros(3), rng.uniform(60, 110, 3), creases=seed)
+    lump = props.lump(rng, np.zeros(3), rng.uniform(60, 110, 3), creases=seed / 3)
     for thing in (lump, props.shoulders(rng)):
         assert refusal(facet3d.Scan(thing.vertices, thing.triangles)).code == "no_face"
 

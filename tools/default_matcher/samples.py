@@ -13,8 +13,8 @@ from facet3d.facemodel.people import Person, draw_differences, draw_person
 from facet3d.facemodel.sensors import Sensor, random_sensor
 from facet3d.facemodel.simulator import random_expression, scan_person
 from facet3d.registration import Face, reference_face
-from facet3d.registration.locate import Placement
-from facet3d.registration.pipeline import cropped, finish
+from facet3d.registration.finishing import cropped, finish
+from facet3d.registration.placement import Placement
 
 # A family stands in for a narrow population, and for the look-alikes that a large gallery holds.
 RELATIVES, SCANS = 32, 3

@@ -4,37 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facet3d.arrays import Floats
 from facet3d.errors import ScanError
 from facet3d.registration import sampling
+from facet3d.registration.finishing import cropped, finish
+from facet3d.registration.judge import relief
+from facet3d.registration.placement import Placement
 from facet3d.registration.reference import Reference
 from facet3d.registration.search import QUICK, SURE, THOROUGH, find_faces
 from facet3d.scans import Scan
 
-# Log odds. A second face needs more, since a large scene gives clutter many chances to pass for one.
-_DOUBTFUL_ODDS, _FACE_ODDS, _SECOND_FACE_ODDS = -2.0, 2.0, 3.5
+# Log odds: from which a candidate is worth a second look, is a face, and is one without a look at its relief.
+_DOUBTFUL_ODDS, _FACE_ODDS, _PLAIN_ODDS = -2.0, 1.0, 8.0
+_NEUTRAL_RELIEF, _ODDS_PER_RELIEF = 0.6, 18.0
 _LEAST_SEPARATION = 110.0  # mm between the middles of two heads
 _HEAD_MIDDLE = np.array([0, 20, -75])
-
-
-class Placement(NamedTuple):
-    """Where a face lies: in its axes, a file's point is at `rotation @ (point - origin) / units_per_mm`."""
-
-    rotation: Floats
-    origin: Floats
-    units_per_mm: float
-
-    @property
-    def face_from_file(self) -> Floats:
-        return np.column_stack([self.rotation, -self.rotation @ self.origin]) / self.units_per_mm
-
-    def in_file(self, point: Floats) -> Floats:
-        return self.origin + point @ self.rotation * self.units_per_mm
-
-    def then(self, pose: Floats) -> "Placement":
-        """This placement, corrected by a 3 x 4 pose in face axes."""
-        turn, shift = pose[:, :3], pose[:, 3]
-        return Placement(turn @ self.rotation, self.in_file(-shift @ turn), self.units_per_mm)
 
 
 class _Candidate(NamedTuple):
@@ -43,10 +26,7 @@ class _Candidate(NamedTuple):
 
 
 def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool) -> Placement:
-    ranked = enumerate(_search(scan, reference, scale))
-    faces = [
-        face.placement for rank, face in ranked if face.odds > (_SECOND_FACE_ODDS if rank else _FACE_ODDS)
-    ]
+    faces = [found.placement for found in _search(scan, reference, scale) if _is_face(found, scan, reference)]
     if not faces:
         raise ScanError(
             "no_face",
@@ -79,6 +59,14 @@ def _search(scan: Scan, reference: Reference, scale: float | None) -> list[_Cand
         if best and best[-1].odds > SURE:
             break
     return best
+
+
+def _is_face(candidate: _Candidate, scan: Scan, reference: Reference) -> bool:
+    """The search is coarse, and creased cloth can fool it. In detail, cloth has no eyes, nostrils or lips."""
+    if candidate.odds > _PLAIN_ODDS:
+        return True
+    face = finish(cropped(scan, candidate.placement), candidate.placement, reference)
+    return candidate.odds + _ODDS_PER_RELIEF * (relief(face, reference) - _NEUTRAL_RELIEF) > _FACE_ODDS
 
 
 def _one_per_head(candidates: list[_Candidate]) -> list[_Candidate]:

@@ -59,8 +59,8 @@ def skin_weights(points: Floats, reference: Reference, shape: Floats) -> Floats:
 def _resample(points: Floats, skin: Floats, expected: Floats, layout: Floats) -> tuple[Floats, Floats, float]:
     samples = _over_expected(points, skin, expected, layout)
     sums, weights = _splat(samples, *expected.shape)
-    density = _blurred(weights)
-    noise = _discount_spikes(samples, _filled(_blurred(sums), density))
+    density = blurred(weights)
+    noise = _discount_spikes(samples, _filled(blurred(sums), density))
     depth = _filled(*_splat(samples, *expected.shape))
     for pixel in np.ndindex(depth.shape):
         depth[pixel] += expected[pixel]
@@ -124,7 +124,7 @@ def _splat(samples: Floats, rows: int, columns: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _blurred(image: Floats) -> Floats:
+def blurred(image: Floats) -> Floats:
     """The 1-2-1 filter down and across, with the edge repeated."""
     rows, columns = image.shape
     result, line = np.empty_like(image), np.empty(columns + 2, np.float32)
@@ -150,7 +150,7 @@ def _filled(sums: Floats, weights: Floats) -> Floats:
         finer = np.empty_like(level_sums)
         for row, column in np.ndindex(finer.shape):
             finer[row, column] = means[row >> 1, column >> 1]
-        means = _blurred(finer)
+        means = blurred(finer)
         for pixel in np.ndindex(means.shape):
             trust = _TRUST_IN_SURROUNDINGS
             means[pixel] = (level_sums[pixel] + trust * means[pixel]) / (level_weights[pixel] + trust)
@@ -159,7 +159,7 @@ def _filled(sums: Floats, weights: Floats) -> Floats:
 
 @kernel
 def _halved(image: Floats) -> Floats:
-    smooth = _blurred(image)
+    smooth = blurred(image)
     half = np.zeros(((image.shape[0] + 1) // 2, (image.shape[1] + 1) // 2), np.float32)
     for row, column in np.ndindex(image.shape):
         half[row >> 1, column >> 1] += smooth[row, column] / 2
