@@ -1,6 +1,6 @@
-"""One gallery with the default matcher grows to a million people. Its templates are generated, each number
-drawn from the same place in a simulated person's template, and they have no records. Forty simulated people
-are enrolled in full among them, and their other laser scans are the probes from files.
+"""One gallery with the default matcher grows to a million people. Its templates are generated, with the
+mean and covariance of 110 simulated people's templates, and they have no records. Forty other simulated
+people are enrolled in full among them, and their second laser scans are the probes from files.
 
 "Vector search" is the scan of the 8-bit index for a shortlist of 256, where FAISS finds only the nearest.
 Its accuracy is the share of probes, half of them strangers, whose exactly nearest vector (by FAISS's
@@ -21,25 +21,27 @@ from facet3d import Face, Gallery, load_dataset, register_all
 from facet3d.gallery import editing, search
 from facet3d.text import counted
 
-REAL_PEOPLE = 40
+REAL_PEOPLE, EXAMPLE_PEOPLE = 40, 110
 BLOCK = 20_000
 
 
 def rows(bench):
+    real, others = (8, 24) if bench.quick else (REAL_PEOPLE, EXAMPLE_PEOPLE)
     if bench.baseline:
         folder = bench.development_set("laser")
         output = run_command(sys.executable, bench.baseline / "baseline.py", folder, "--limit", 20).stdout
         baseline = "baseline: registering alone", float(re.search(r"register (\S+) ms", output)[1]) / 1000
     else:
-        folder, baseline = bench.dataset("laser", people=8 if bench.quick else REAL_PEOPLE, sessions=2), ()
+        folder, baseline = bench.dataset("laser", people=real + others, sessions=2), ()
     scans = {name: [e.path for e in own] for name, own in load_dataset(folder).by_person().items()}
-    scans = dict(itertools.islice(scans.items(), REAL_PEOPLE))
+    example_scans = [paths[0] for paths in itertools.islice(scans.values(), real, real + others)]
+    scans = dict(itertools.islice(scans.items(), real))
     probes = {name: paths[1] for name, paths in scans.items()}
     random = np.random.default_rng(bench.seed)
 
     with Gallery(bench.folder / "gallery.db") as gallery:
         gallery.enroll_many((name, paths[0]) for name, paths in scans.items())
-        faces = [face for face in register_all(itertools.chain(*scans.values())) if isinstance(face, Face)]
+        faces = [face for face in register_all(example_scans) if isinstance(face, Face)]
         examples = gallery.model.encode(faces)
         templates = np.array([gallery.export(person)["template"] for person in gallery.people()], np.float32)
         for size in (1000, 5000) if bench.quick else (1000, 100_000, 1_000_000):
@@ -49,7 +51,7 @@ def rows(bench):
             label = counted(size, "person", "people")
             known = templates[random.integers(size, size=50 if bench.quick else 500)]
             strangers = generated(examples, len(known), random)
-            noisy = np.where(random.random(known.shape) < 0.3, strangers, known)
+            noisy = unit(known + strangers / 2)  # about as alike as two scans of one person
             yield from vector_search(gallery, templates, np.vstack([noisy, strangers]), label)
             yield template_to_answer(gallery, templates, noisy[:10], label)
             yield from whole_calls(gallery, probes, faces[0], label, baseline)
@@ -57,8 +59,13 @@ def rows(bench):
 
 
 def generated(examples, count, random):
-    picks = random.integers(len(examples), size=(count, examples.shape[1]), dtype=np.uint16)
-    return np.take_along_axis(examples, picks, axis=0)
+    mean = examples.mean(axis=0)
+    spread = np.linalg.qr(examples - mean, mode="r") / len(examples) ** 0.5
+    return unit(random.standard_normal((count, len(spread)), np.float32) @ spread + mean)
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def fill(gallery, templates):
