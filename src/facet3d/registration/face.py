@@ -9,6 +9,7 @@ import numpy as np
 from facet3d import tensorfile
 from facet3d.arrays import Bools, Floats
 from facet3d.errors import ScanError
+from facet3d.files import write_private
 from facet3d.registration import grid
 
 SUFFIX = ".face"
@@ -73,9 +74,7 @@ class Face:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.face` file that only its owner can read."""
-        Path(path).touch(mode=0o600)
-        Path(path).chmod(0o600)
-        Path(path).write_bytes(self.to_bytes())
+        write_private(path, self.to_bytes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Face":

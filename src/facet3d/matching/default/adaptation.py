@@ -4,7 +4,7 @@ import numpy as np
 
 from facet3d.arrays import Floats, Ints
 from facet3d.errors import TooFewScansError
-from facet3d.matching.people import scans_of_each
+from facet3d.matching.covariance import within_person
 
 # What the network learned in simulation counts as this many repeated scans, so a few change little.
 _PRIOR_SCANS = 400
@@ -20,9 +20,7 @@ def whitening(directions: Floats, people: Ints) -> Floats:
         raise TooFewScansError(
             "Adapting the default matcher needs people with two or more scans. Add second scans."
         )
-    within = np.vstack(
-        [directions[own] - directions[own].mean(axis=0) for own in scans_of_each(people) if len(own)]
-    )
+    within = within_person(directions, people)
     overall = directions - directions.mean(axis=0)
     noise = (1 - _SHARED_AS_NOISE) * _shape_of(within) + _SHARED_AS_NOISE * _shape_of(overall)
     trust = repeats / (repeats + _PRIOR_SCANS)
