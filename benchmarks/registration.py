@@ -1,5 +1,6 @@
-"""From file to registered face on all cores, beside `baseline.py --limit 40` (reading and registering) on the
-same development sets. A scan is wrong if it is refused, or its nose is off by 20 mm or its pose by 20 degrees.
+"""From file to registered face on all cores, beside `baseline.py --limit 40` (reading and registering)
+on the same development sets. A scan is wrong if it is refused, or its nose is off by 20 mm or its pose by
+20 degrees.
 
 ICP starts 5 degrees and 5 mm from a known pose, with 2,300 noisy points of the reference face. The peers get
 their tree and normals in advance, and small_gicp whichever of one or two threads is faster.
