@@ -14,7 +14,7 @@ from facet3d.registration.search import QUICK, SURE, THOROUGH, find_faces
 from facet3d.scans import Scan
 
 # Log odds: from which a candidate is worth a second look, is a face, and is one without a look at its relief.
-_DOUBTFUL_ODDS, _FACE_ODDS, _PLAIN_ODDS = -2.0, 1.0, 8.0
+_DOUBTFUL_ODDS, _FACE_ODDS, _PLAIN_ODDS = -2.0, 1.0, 4.5
 _NEUTRAL_RELIEF, _ODDS_PER_RELIEF = 0.6, 18.0
 _LEAST_SEPARATION = 110.0  # mm between the middles of two heads
 _HEAD_MIDDLE = np.array([0, 20, -75])
