@@ -2,20 +2,18 @@
 
 import csv
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from facet3d.errors import UsageError
 from facet3d.facemodel.sensors import Sensor
-from facet3d.facemodel.simulator import SimulatedScan, sensor_named, simulate_scan
+from facet3d.facemodel.simulator import CAMERA_FROM_UPRIGHT, SimulatedScan, sensor_named, simulate_scan
+from facet3d.parallel import Progress, ordered_map, with_progress
 from facet3d.scans import writing
 
 TRUTH_FILE = "truth.csv"
 
-_UPRIGHT_FROM_CAMERA = np.diag([1.0, -1, -1])
 _MOST_POINTS_AS_TEXT = 20_000
 
 
@@ -26,7 +24,7 @@ def simulate(
     sessions: int = 6,
     sensor: str | Sensor = "stripes",
     seed: int = 0,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Path:
     """Write `folder/p0000/1.xyz` and so on, and a manifest with the truth. Returns the manifest's path.
 
@@ -43,12 +41,8 @@ def simulate(
         simulated = simulate_scan(person, session, sensor=device, seed=seed)
         return _write_scan(folder, f"p{person:04}", session + 1, simulated, device)
 
-    truth = []
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        for row in threads.map(write, range(people * sessions)):
-            truth.append(row)
-            if progress:
-                progress(len(truth), people * sessions)
+    scans = people * sessions
+    truth = list(with_progress(ordered_map(write, range(scans)), scans, progress))
     if device.wall:
         writing.write_camera(folder / "intrinsics.json", device.camera)
     with (folder / TRUTH_FILE).open("w", newline="") as file:
@@ -68,7 +62,7 @@ def _write_scan(
         writing.write_depth_png(folder / path, simulated.depth)
     else:
         as_text = simulated.depth.size <= _MOST_POINTS_AS_TEXT
-        path, file_from_camera = f"{person}/{session}.{'xyz' if as_text else 'ply'}", _UPRIGHT_FROM_CAMERA
+        path, file_from_camera = f"{person}/{session}.{'xyz' if as_text else 'ply'}", CAMERA_FROM_UPRIGHT.T
         points = (simulated.scan.points @ file_from_camera).astype(np.float32)
         (writing.write_xyz if as_text else writing.write_ply)(folder / path, points)
     numbers = {

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from facet3d.arrays import Bools, Floats
 from facet3d.facemodel.fields import blob, facial_field, field, log_uniform
-from facet3d.facemodel.model import head_model
+from facet3d.facemodel.model import head_model, outwards
 
 # Each names the starts of the head model's units, with their usual strength.
 EXPRESSIONS: dict[str, dict[str, float]] = {
@@ -92,7 +92,7 @@ def draw_expression(rng: Generator, name: str) -> Floats:
         if effort > 0.04:
             reach = blob(model.mean, centre + rng.normal(0, 3.5, 3), radii * rng.uniform(0.7, 1.3, 3))
             direction = (pull + rng.normal(0, 0.25 * np.linalg.norm(pull), 3)).astype(np.float32)
-            shift += (effort * reach)[:, None] * _outwards() * direction
+            shift += (effort * reach)[:, None] * outwards() * direction
     mobility = rng.random(len(_MOBILE_FLESH), np.float32) @ _mobility() * (0.06 + strength)
     flesh = 1.3 * facial_field(rng, model.mean, 110, 0.3) + 0.7 * facial_field(rng, model.mean, 45, 0.3)
     return np.asarray(shift + flesh * mobility[:, None], np.float32)
@@ -109,14 +109,6 @@ def _unit_weights(rng: Generator, name: str) -> Floats:
 @functools.cache
 def _units_of(*starts: str) -> Bools:
     return np.array([unit.startswith(starts) for unit in head_model().units])
-
-
-@functools.cache
-def _outwards() -> Floats:
-    """Per vertex, the factors that turn a shift on the right of the face into the shift there."""
-    factors = np.ones_like(head_model().mean)
-    factors[:, 0] = np.tanh(head_model().mean[:, 0] / 12)
-    return factors
 
 
 @functools.cache

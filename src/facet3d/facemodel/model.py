@@ -46,6 +46,14 @@ def head_model() -> HeadModel:
     )
 
 
+@functools.cache
+def outwards() -> Floats:
+    """Per vertex, the factors that turn a shift on the right of the face into the shift there."""
+    factors = np.ones_like(head_model().mean)
+    factors[:, 0] = np.tanh(head_model().mean[:, 0] / 12)
+    return factors
+
+
 def triangulate(quads: Ints) -> Ints:
     return np.ascontiguousarray(np.concatenate([quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]]), np.int32)
 

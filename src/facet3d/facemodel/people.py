@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from facet3d.arrays import Floats
 from facet3d.facemodel.fields import blob, facial_field
-from facet3d.facemodel.model import head_model
+from facet3d.facemodel.model import head_model, outwards
 
 # Wavelength and size in mm. MakeHuman's sliders span too few shapes; these fields add all the others.
 _IRREGULARITY = ((160, 1.6), (80, 0.8), (40, 0.35), (20, 0.12))
@@ -55,7 +55,7 @@ def draw_differences(rng: Generator) -> Floats:
     model, mean = head_model(), head_model().mean
     weights = rng.normal(0, rng.uniform(0.7, 1.25), len(model.identity)).astype(np.float32)
     modelled = [np.tensordot(weights[modes], model.identity[modes], 1) for modes in _MODE_GROUPS]
-    size = mean * (rng.normal(0, 0.03) + rng.normal(0, [0.02, 0.02, 0.03]))
+    stretch = mean * (rng.normal(0, 0.03) + rng.normal(0, [0.02, 0.02, 0.03]))
 
     # One trait, flat or sculpted, moves all the parts of the profile together; each also moves alone.
     amounts = rng.normal() + 0.8 * rng.normal(size=len(_PROFILE))
@@ -67,15 +67,14 @@ def draw_differences(rng: Generator) -> Floats:
         * (_detail() if wavelength < 100 else 1)
         for wavelength, size in _IRREGULARITY
     ]
-    return np.array([*modelled, size, profile, *irregular], np.float32)
+    return np.array([*modelled, stretch, profile, *irregular], np.float32)
 
 
 @functools.cache
 def _profile_shifts() -> Floats:
     mean = head_model().mean
-    outwards = np.c_[np.tanh(mean[:, 0] / 12), np.ones_like(mean[:, 1:])]
     return np.array(
-        [blob(mean, centre, radii)[:, None] * outwards * shift for centre, radii, shift in _PROFILE],
+        [blob(mean, centre, radii)[:, None] * outwards() * shift for centre, radii, shift in _PROFILE],
         np.float32,
     )
 

@@ -16,7 +16,7 @@ from facet3d.facemodel.people import Person, draw_person
 from facet3d.facemodel.sensors import SENSORS, Sensor, capture
 from facet3d.scans import Camera, Scan
 
-_CAMERA_FROM_UPRIGHT = np.diag([1.0, -1, -1])
+CAMERA_FROM_UPRIGHT = np.diag([1.0, -1, -1])
 _EXPRESSIVE_SHARE = 0.35
 _LIFELIKE_SPREAD = 0.8
 
@@ -84,7 +84,7 @@ def scan_person(
     ]
 
     angles = np.clip(rng.normal(0, 1, 3), -2.3, 2.3) * sensor.turn * [1, 0.7, 0.45]
-    camera_from_face = _CAMERA_FROM_UPRIGHT @ Rotation.from_euler("yxz", angles, degrees=True).as_matrix()
+    camera_from_face = CAMERA_FROM_UPRIGHT @ Rotation.from_euler("yxz", angles, degrees=True).as_matrix()
     elbow_room = min(sensor.columns * sensor.column_pitch, sensor.rows * sensor.row_pitch) / 30
     position = np.array([0, 0, sensor.distance]) + rng.normal(
         0, [elbow_room, elbow_room, sensor.distance / 25]
@@ -97,7 +97,7 @@ def scan_person(
 
     surfaces = [placed(surface, camera_from_face) for surface in turning]
     if sensor.shoulders:
-        surfaces.append(placed(props.shoulders(rng), _CAMERA_FROM_UPRIGHT))
+        surfaces.append(placed(props.shoulders(rng), CAMERA_FROM_UPRIGHT))
     return SimulatedScan(
         depth=capture(rng, sensor, surfaces),
         camera=sensor.camera,
