@@ -18,7 +18,8 @@ import numpy as np
 from harness import FACET3D, Row, best_time, run_command
 
 from facet3d import Face, Gallery, load_dataset, register_all
-from facet3d.gallery import editing, search
+from facet3d.gallery import search
+from facet3d.gallery.storage import people
 from facet3d.text import counted
 
 REAL_PEOPLE, EXAMPLE_PEOPLE = 40, 110
@@ -74,7 +75,7 @@ def fill(gallery, templates):
         with gallery._store.writing() as transaction:
             first, vectors = transaction.state.people, transaction.model().search_vectors(block)
             for number, (template, vector) in enumerate(zip(block, vectors, strict=True), first):
-                editing.add(transaction, f"generated {number}", template, vector)
+                people.add(transaction, f"generated {number}", template, vector)
 
 
 def each(function, items):

@@ -7,8 +7,8 @@ import numpy as np
 from invented_faces import invented_face, invented_model
 
 from facet3d.gallery import Gallery
-from facet3d.gallery.index import _hash, _quantise
-from facet3d.gallery.records import encode
+from facet3d.gallery.storage.index import _hash, _quantise
+from facet3d.gallery.storage.records import encode
 from facet3d.scans import Upload
 
 

@@ -11,8 +11,9 @@ import pytest
 from invented_faces import invented_face, invented_model
 
 from facet3d.errors import GalleryError
-from facet3d.gallery import Gallery, GalleryBusyError, database
-from facet3d.gallery.records import pack_points
+from facet3d.gallery import Gallery, GalleryBusyError
+from facet3d.gallery.storage import database
+from facet3d.gallery.storage.records import pack_points
 
 
 def run_sql(path, script):

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from facet3d.gallery import database
+from facet3d.gallery.storage import database
 
 
 def names(service):

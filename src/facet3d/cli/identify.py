@@ -37,8 +37,9 @@ def identify(
         search = functools.partial(people.identify, top=top, fmr=fmr, fpir=fpir)
         scans = scan_files(scans, out)
         if burst:
-            if frames := _frames(scans, flags, out):
-                _show(search(*frames.values()), _paths(frames), out)
+            faces, paths = _burst(scans, flags, out)
+            if faces:
+                _show(search(*faces), paths, out)
             return
         with flags.open() as options, out.progress("Identifying") as progress:
             for path, result in zip(
@@ -59,34 +60,31 @@ def verify(
     """
     with open_gallery(gallery) as people:
         person = people.person(name)
-        frames = _frames(scan_files(scans, out), flags, out)
-        if not frames:
+        faces, paths = _burst(scan_files(scans, out), flags, out)
+        if not faces:
             return
-        result = people.verify(person, *frames.values(), fmr=fmr)
+        result = people.verify(person, *faces, fmr=fmr)
     verdict = f"{'Matches' if result.match else 'Does not match'} {person.name}"
     text = f"{verdict} (score {result.score:.1f}, threshold {result.threshold:.1f})"
-    out.result({**_paths(frames), "ok": True, **result.to_json()}, text)
+    out.result({**paths, "ok": True, **result.to_json()}, text)
     for note in result.notes:
         out.note(note)
     if not result.match:
         raise typer.Exit(NO_MATCH)
 
 
-def _frames(scans: list[Path], flags: ScanFlags, out: Output) -> dict[str, "Face"]:
+def _burst(scans: list[Path], flags: ScanFlags, out: Output) -> tuple[list["Face"], dict[str, Any]]:
+    """The usable frames, and their paths as a result gives them. The others are reported."""
     from facet3d.batch import register_all
+    from facet3d.gallery.search import Burst
 
-    frames = {}
+    scans = list(dict.fromkeys(scans))
     with flags.open() as options:
-        for path, result in zip(scans, register_all(scans, **options), strict=True):
-            if isinstance(result, ScanError):
-                out.refusal(result)
-            else:
-                frames[str(path)] = result
-    return frames
-
-
-def _paths(frames: dict[str, "Face"]) -> dict[str, Any]:
-    return {"path": next(iter(frames)), "paths": list(frames)}
+        burst = Burst(list(register_all(scans, **options)))
+    for refusal in burst.refusals:
+        out.refusal(refusal)
+    paths = [str(path) for path, frame in zip(scans, burst.frames, strict=True) if frame in burst.faces]
+    return burst.faces, {"path": next(iter(paths), None), "paths": paths}
 
 
 def _show(result: "Identification", paths: dict[str, Any], out: Output) -> None:

@@ -1,4 +1,8 @@
-"""Enrolled people in one SQLite file, and the search among them."""
+"""Enrolled people in one SQLite file, and the search among them.
+
+Start at `gallery.Gallery`. Its calls go to `enrolment`, `search`, `maintenance` and `keys`,
+and theirs to `storage`.
+"""
 
 from facet3d.gallery.entries import Change, DeviceKey, Enrolment, Person, StoredScan
 from facet3d.gallery.errors import GalleryBusyError, NameTakenError

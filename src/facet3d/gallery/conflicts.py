@@ -4,9 +4,9 @@ import math
 
 from facet3d.arrays import Floats
 from facet3d.errors import ScanError
-from facet3d.gallery import people, scans
-from facet3d.gallery.records import Encoded
-from facet3d.gallery.store import Transaction
+from facet3d.gallery.storage import people, scans
+from facet3d.gallery.storage.records import Encoded
+from facet3d.gallery.storage.transaction import Transaction
 from facet3d.matching import Model, Rates
 
 # Three times as strict as a search. Any stricter, and most depth-camera scans of an enrolled face get by.

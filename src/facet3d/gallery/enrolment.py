@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 from facet3d.batch import BatchOptions, register_all
 from facet3d.errors import ScanError, UsageError
-from facet3d.gallery import conflicts, editing, people, scans
+from facet3d.gallery import conflicts
 from facet3d.gallery.entries import Enrolment, Person, Who
 from facet3d.gallery.fields import check_name
-from facet3d.gallery.records import Encoded, Origin, encode
-from facet3d.gallery.store import Store, Transaction
+from facet3d.gallery.storage import people, scans
+from facet3d.gallery.storage.records import Encoded, Origin, encode
+from facet3d.gallery.storage.store import Store
+from facet3d.gallery.storage.transaction import Transaction
 from facet3d.matching import Model
 from facet3d.registration import FaceSource
 from facet3d.scans import Upload
@@ -62,9 +64,9 @@ def add(transaction: Transaction, model: Model, job: Job, terms: Terms) -> Enrol
             conflicts.check(transaction, model, row, scan)
         row, scan_id = _store(transaction, model, row or str(who), scan, job.origin)
     if terms.notes:
-        editing.set_notes(transaction, row, terms.notes)
+        people.set_notes(transaction, row, terms.notes)
     if terms.expires:
-        editing.set_expiry(transaction, row, terms.expires)
+        people.set_expiry(transaction, row, terms.expires)
     return Enrolment(people.describe(transaction, row), scan_id, added=not known)
 
 
@@ -73,11 +75,11 @@ def _store(
 ) -> tuple[people.Row, str]:
     if isinstance(who, str):
         template = model.pool(scan.template[None])
-        row = editing.add(transaction, who, template, model.search_vectors(template[None])[0])
+        row = people.add(transaction, who, template, model.search_vectors(template[None])[0])
         scan_id = scans.add(transaction, row.number, scan, origin)
     else:
         row, scan_id = who, scans.add(transaction, who.number, scan, origin)
-        editing.pool_again(transaction, row)
+        people.pool_again(transaction, row)
     transaction.log("add_scan", row.id, scan_id)
     return row, scan_id
 

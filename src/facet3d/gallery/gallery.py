@@ -12,13 +12,14 @@ import numpy as np
 
 from facet3d.batch import BatchOptions
 from facet3d.errors import GalleryError, ScanError, UsageError
-from facet3d.gallery import editing, enrolment, fields, history, people, records, search, upkeep
-from facet3d.gallery import scans as scan_rows
+from facet3d.gallery import enrolment, fields, maintenance, search
 from facet3d.gallery.enrolment import Job, Terms
 from facet3d.gallery.entries import Change, Enrolment, Person, StoredScan, Who
-from facet3d.gallery.expiry import PurgingStore
 from facet3d.gallery.keys import DeviceKeys
-from facet3d.gallery.store import ModelChangedError
+from facet3d.gallery.storage import people, records
+from facet3d.gallery.storage import scans as scan_rows
+from facet3d.gallery.storage.store import Store
+from facet3d.gallery.storage.transaction import ModelChangedError
 from facet3d.matching import Calibration, Comparison, Identification, Model, Rates, as_model
 from facet3d.parallel import Progress, with_progress
 from facet3d.registration import Face, FaceSource, RegistrationOptions, register
@@ -45,7 +46,7 @@ class Gallery:
         create: bool = False,
         interface: str = "python",
     ):
-        self._store = PurgingStore(path, interface)
+        self._store = Store(path, interface)
         self.path = self._store.database.path
         self.keys = DeviceKeys(self._store)
         self._asked_for = None if model is None else as_model(model)
@@ -213,7 +214,7 @@ class Gallery:
         fields.check_name(name)
         with self._store.writing() as transaction:
             row = people.find(transaction, who)
-            editing.rename(transaction, row, name)
+            people.rename(transaction, row, name)
             return people.describe(transaction, row)
 
     def annotate(
@@ -223,9 +224,9 @@ class Gallery:
         with self._store.writing() as transaction:
             row = people.find(transaction, who)
             if notes is not ...:
-                editing.set_notes(transaction, row, fields.check_notes(notes))
+                people.set_notes(transaction, row, fields.check_notes(notes))
             if expires is not ...:
-                editing.set_expiry(transaction, row, fields.check_expiry(expires))
+                people.set_expiry(transaction, row, fields.check_expiry(expires))
             return people.describe(transaction, row)
 
     def remove(self, who: Who) -> Person:
@@ -233,24 +234,24 @@ class Gallery:
         with self._store.writing() as transaction:
             row = people.find(transaction, who)
             person = people.describe(transaction, row)
-            editing.erase(transaction, row)
+            people.erase(transaction, row)
         return person
 
     def remove_scan(self, who: Who, scan_id: str) -> None:
         """Erase one scan. A person's last scan takes them with it."""
         with self._store.writing() as transaction:
-            editing.erase_scan(transaction, people.find(transaction, who), scan_id)
+            people.erase_scan(transaction, people.find(transaction, who), scan_id)
 
     def export(self, who: Who) -> dict[str, Any]:
         """What is stored about one person, in JSON's types."""
         with self._store.reading() as transaction:
-            return history.export(transaction, people.find(transaction, who))
+            return maintenance.export(transaction, people.find(transaction, who))
 
     def changes(self, who: Who | None = None) -> list[Change]:
         """The log, oldest first. A Person's can be read after their removal too."""
         with self._store.reading() as transaction:
             person = people.find(transaction, who) if isinstance(who, str) else who
-            return history.changes(transaction, person.id if person else None)
+            return transaction.changes(person.id if person else None)
 
     def calibrate(
         self, *, fmr: float | None = None, fpir: float | None = None, force: bool = False
@@ -259,7 +260,7 @@ class Gallery:
 
         Raises TooFewScansError if there are too few pairs of people to support `fmr`, unless forced.
         """
-        return _despite_rebuilds(lambda: upkeep.calibrate(self._store, fmr, fpir, force))
+        return _despite_rebuilds(lambda: maintenance.calibrate(self._store, fmr, fpir, force))
 
     def rebuild(
         self, model: ModelSource = None, *, jobs: int | None = None, progress: Progress | None = None
@@ -268,13 +269,13 @@ class Gallery:
 
         It is one transaction. The gallery's own calibration lapses.
         """
-        count = upkeep.rebuild(self._store, None if model is None else as_model(model), jobs, progress)
+        count = maintenance.rebuild(self._store, None if model is None else as_model(model), jobs, progress)
         self._asked_for = None
         return count
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Write a checked copy to a new file, even while others use the gallery."""
-        upkeep.backup(self._store, Path(path))
+        maintenance.backup(self._store, Path(path))
 
     def _model_to_enrol_with(self) -> Model:
         if not self._store.database.exists():

@@ -4,15 +4,14 @@ import hashlib
 import secrets
 
 from facet3d.errors import UnknownPersonError, UsageError
-from facet3d.gallery.entries import DeviceKey, moment
+from facet3d.gallery.entries import DeviceKey
 from facet3d.gallery.errors import NameTakenError
 from facet3d.gallery.fields import check_name
-from facet3d.gallery.store import Store
+from facet3d.gallery.storage import keys
+from facet3d.gallery.storage.store import Store
 
 DEFAULT_PER_MINUTE = 60
 MAX_PER_MINUTE = 1_000_000
-
-_SELECT = "SELECT name, per_minute, created FROM device_keys"
 
 
 class DeviceKeys:
@@ -26,33 +25,24 @@ class DeviceKeys:
             raise UsageError(f"A key's limit must be from 1 to {MAX_PER_MINUTE:,} requests a minute.")
         secret = f"f3d_{secrets.token_urlsafe(32)}"
         with self._store.writing() as transaction:
-            if transaction.execute(f"{_SELECT} WHERE name = ?", (name,)).fetchone():
+            if not keys.add(transaction, name, _hash(secret), per_minute):
                 raise NameTakenError(f"There is a key called {name!r}. Revoke it, or choose another name.")
-            transaction.execute(
-                "INSERT INTO device_keys VALUES (?, ?, ?, ?)",
-                (name, _hash(secret), per_minute, transaction.now),
-            )
             transaction.log("add_key")
         return secret
 
     def revoke(self, name: str) -> None:
         with self._store.writing() as transaction:
-            if not transaction.execute(
-                "DELETE FROM device_keys WHERE name = ?", (check_name(name),)
-            ).rowcount:
+            if not keys.remove(transaction, check_name(name)):
                 raise UnknownPersonError(f"There is no key called {name!r}.")
             transaction.log("revoke_key")
 
     def lookup(self, secret: str) -> DeviceKey | None:
-        return next(iter(self._select("WHERE hash = ?", _hash(secret))), None)
-
-    def _select(self, clause: str, *values: object) -> list[DeviceKey]:
         with self._store.reading() as transaction:
-            rows = transaction.execute(f"{_SELECT} {clause}", values)
-            return [DeviceKey(name, per_minute, moment(created)) for name, per_minute, created in rows]
+            return next(iter(keys.listing(transaction, _hash(secret))), None)
 
     def list(self) -> list[DeviceKey]:
-        return self._select("ORDER BY name")
+        with self._store.reading() as transaction:
+            return keys.listing(transaction)
 
 
 def _hash(secret: str) -> bytes:

@@ -8,10 +8,11 @@ import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.errors import ScanError, UsageError
-from facet3d.gallery import people
 from facet3d.gallery.entries import Who
-from facet3d.gallery.records import unpack_templates
-from facet3d.gallery.store import ModelChangedError, Store, Transaction
+from facet3d.gallery.storage import people
+from facet3d.gallery.storage.records import unpack_templates
+from facet3d.gallery.storage.store import Store
+from facet3d.gallery.storage.transaction import ModelChangedError, Transaction
 from facet3d.matching import Comparison, Identification, Model
 from facet3d.registration import Face, FaceSource, RegistrationOptions, register
 
@@ -24,26 +25,36 @@ Decision = TypeVar("Decision", Comparison, Identification)
 class Burst:
     """The frames of one attempt. Those that are refused are left out, unless all are."""
 
-    faces: list[Face]
-    refusals: list[ScanError]
+    frames: list[Face | ScanError]
 
     @classmethod
     def of(cls, sources: Sequence[FaceSource], options: RegistrationOptions) -> "Burst":
+        """Register the frames on this thread. Raises the first refusal if none is usable."""
         if not sources:
             raise UsageError("Give at least one scan.")
-        burst = cls([], [])
-        for source in sources:
-            try:
-                burst.faces.append(register(source, **options))
-            except ScanError as refusal:
-                burst.refusals.append(refusal)
+        burst = cls([_registered(source, options) for source in sources])
         if not burst.faces:
             raise burst.refusals[0]
         return burst
 
+    @property
+    def faces(self) -> list[Face]:
+        return [frame for frame in self.frames if isinstance(frame, Face)]
+
+    @property
+    def refusals(self) -> list[ScanError]:
+        return [frame for frame in self.frames if isinstance(frame, ScanError)]
+
     def noted_in(self, decision: Decision) -> Decision:
         left_out: list[str] = [f"A frame was left out: {refusal}" for refusal in self.refusals]
         return dataclasses.replace(decision, notes=(*decision.notes, *left_out))
+
+
+def _registered(source: FaceSource, options: RegistrationOptions) -> Face | ScanError:
+    try:
+        return register(source, **options)
+    except ScanError as refusal:
+        return refusal
 
 
 def identify(

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from facet3d.arrays import Floats
 from facet3d.errors import UnknownPersonError
 from facet3d.gallery.entries import StoredScan, moment
-from facet3d.gallery.records import Encoded, Origin, pack_template, unpack_templates
-from facet3d.gallery.store import Transaction
+from facet3d.gallery.storage.records import Encoded, Origin, pack_template, unpack_templates
+from facet3d.gallery.storage.transaction import Transaction
 
 
 class Row(NamedTuple):
@@ -69,6 +69,11 @@ def add(transaction: Transaction, person: int, scan: Encoded, origin: Origin) ->
         "INSERT INTO scans VALUES (NULL, ?, ?, ?, ?, ?, ?)", (scan_id, person, transaction.now, *cells)
     )
     return scan_id
+
+
+def set_template(transaction: Transaction, row: Row, template: Floats) -> None:
+    cell = transaction.scan_templates.put(pack_template(template))
+    transaction.execute("UPDATE scans SET template_cell = ? WHERE number = ?", (cell, row.number))
 
 
 def erase(transaction: Transaction, row: Row) -> None:

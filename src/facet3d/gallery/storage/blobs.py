@@ -1,7 +1,7 @@
 """Tables whose content can be erased from the file's bytes for certain.
 
 Deleting or resizing a row makes SQLite move its neighbours between pages, and the copies they leave
-behind outlive even `secure_delete`. So a vault's rows are only ever appended or overwritten in
+behind outlive even `secure_delete`. So a blob table's rows are only ever appended or overwritten in
 place. An erased cell is zeros, and waits for the next content of about its size.
 """
 
@@ -15,24 +15,24 @@ _HEADER = struct.Struct("<II")  # length, CRC-32
 HEADER_SIZE = _HEADER.size
 
 
-class Vault:
+class BlobTable:
     def __init__(self, connection: sqlite3.Connection, table: str):
         self._connection = connection
         self._table = table
 
     def put(self, content: bytes) -> int:
         """Store `content` and return the number of its cell. Cells count from 1."""
-        sealed = _seal(content)
+        stored = _framed(content)
         free = self._connection.execute(
-            "SELECT cell FROM free_cells WHERE vault = ? AND size = ? LIMIT 1", (self._table, len(sealed))
+            "SELECT cell FROM free_cells WHERE vault = ? AND size = ? LIMIT 1", (self._table, len(stored))
         ).fetchone()
         if free is None:
-            appended = self._connection.execute(f"INSERT INTO {self._table} (content) VALUES (?)", (sealed,))
+            appended = self._connection.execute(f"INSERT INTO {self._table} (content) VALUES (?)", (stored,))
             return appended.lastrowid or 0
         cell: int = free[0]
         self._connection.execute(
             "DELETE FROM free_cells WHERE vault = ? AND size = ? AND cell = ?",
-            (self._table, len(sealed), cell),
+            (self._table, len(stored), cell),
         )
         self.replace(cell, content)
         return cell
@@ -41,7 +41,7 @@ class Vault:
         row = self._connection.execute(
             f"SELECT content FROM {self._table} WHERE cell = ?", (cell,)
         ).fetchone()
-        return unseal(row and row[0])
+        return content_of(row and row[0])
 
     def get_many(self, cells: list[int]) -> dict[int, bytes]:
         """The content of those cells that are in use."""
@@ -49,12 +49,12 @@ class Vault:
             f"SELECT cell, content FROM {self._table} WHERE cell IN (SELECT value FROM json_each(?))",
             (str(cells),),
         )
-        return {cell: unseal(sealed) for cell, sealed in rows if sealed != bytes(len(sealed))}
+        return {cell: content_of(stored) for cell, stored in rows if stored != bytes(len(stored))}
 
     def replace(self, cell: int, content: bytes) -> None:
         """Overwrite a cell with content that pads to the same size."""
         with self._connection.blobopen(self._table, "content", cell) as blob:
-            blob.write(_seal(content))
+            blob.write(_framed(content))
 
     def erase(self, cell: int) -> None:
         with self._connection.blobopen(self._table, "content", cell) as blob:
@@ -70,21 +70,21 @@ class Vault:
     def check(self) -> None:
         free = "SELECT cell FROM free_cells WHERE vault = ?"
         query = f"SELECT content FROM {self._table} WHERE cell NOT IN ({free})"
-        for (sealed,) in self._connection.execute(query, (self._table,)):
-            unseal(sealed)
+        for (stored,) in self._connection.execute(query, (self._table,)):
+            content_of(stored)
 
 
-def _seal(content: bytes) -> bytes:
+def _framed(content: bytes) -> bytes:
     # Eight sizes to each doubling: cells are soon reused, and at most an eighth is padding.
     step = max(32, 1 << max(0, len(content).bit_length() - 4))
     return _HEADER.pack(len(content), zlib.crc32(content)) + content + bytes(-len(content) % step)
 
 
-def unseal(sealed: object) -> bytes:
+def content_of(stored: object) -> bytes:
     """The content of a cell. SQLite itself notices no damage inside a value."""
-    if isinstance(sealed, bytes) and len(sealed) > HEADER_SIZE:
-        length, checksum = _HEADER.unpack_from(sealed)
-        content = sealed[HEADER_SIZE : HEADER_SIZE + length]
+    if isinstance(stored, bytes) and len(stored) > HEADER_SIZE:
+        length, checksum = _HEADER.unpack_from(stored)
+        content = stored[HEADER_SIZE : HEADER_SIZE + length]
         if content and zlib.crc32(content) == checksum:
             return content
     raise DamageError("a checksum is wrong")

@@ -1,13 +1,13 @@
 """The file format. Every later release must open what this one writes.
 
-Whatever tells who somebody is lies in a vault (see `vault`). The other tables hold numbers of vault
-cells, random ids and times. Times are seconds since 1970, UTC.
+Whatever tells who somebody is lies in a blob table (see `blobs`). The other tables hold numbers of
+their cells, random ids and times. Times are seconds since 1970, UTC.
 """
 
 APPLICATION_ID = int.from_bytes(b"F3DG")
 FORMAT_VERSION = 1
 
-VAULTS = ("names", "details", "records", "scan_templates", "person_templates", "index_chunks", "models")
+BLOB_TABLES = ("names", "details", "records", "scan_templates", "person_templates", "index_chunks", "models")
 
 # These take effect only while the file is empty. Without auto_vacuum, a change that is rolled back
 # can leave its bytes in free pages, which SQLite does not journal.
@@ -16,7 +16,8 @@ FILE_SETTINGS = ("PRAGMA page_size = 8192", "PRAGMA auto_vacuum = FULL")
 TABLES = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
-    *(f"CREATE TABLE {vault} (cell INTEGER PRIMARY KEY, content BLOB NOT NULL)" for vault in VAULTS),
+    *(f"CREATE TABLE {table} (cell INTEGER PRIMARY KEY, content BLOB NOT NULL)" for table in BLOB_TABLES),
+    # Erased cells that wait to be used again. `vault` is the name of their blob table.
     """CREATE TABLE free_cells (
         vault TEXT, size INTEGER, cell INTEGER, PRIMARY KEY (vault, size, cell)
     ) WITHOUT ROWID""",

@@ -8,8 +8,9 @@ import pytest
 from invented_faces import invented_face, invented_model
 
 from facet3d.errors import GalleryError, ScanError, TooFewScansError
-from facet3d.gallery import Gallery, records, search, upkeep
-from facet3d.gallery.index import Rows
+from facet3d.gallery import Gallery, maintenance, search
+from facet3d.gallery.storage import records
+from facet3d.gallery.storage.index import Rows
 from facet3d.matching import Model, modelfile
 from facet3d.registration import realign, reference_face
 
@@ -88,7 +89,7 @@ def test_a_rebuild_that_fails_changes_nothing(real, face_of, files, monkeypatch)
             raise ScanError("no_face", "no face.")
         return records.face_from(record)
 
-    monkeypatch.setattr(upkeep, "face_from", fail_late)
+    monkeypatch.setattr(maintenance, "face_from", fail_late)
     with pytest.raises(GalleryError, match=r"Nothing was rebuilt.*'p3'"):
         real.rebuild(OTHER_MODEL, jobs=1)
     assert (files(), real.identify(face_of(4, 1))) == (before, answer)

@@ -1,19 +1,21 @@
-"""Work on a whole gallery: rebuild, calibrate and back up."""
+"""Looking after a gallery: rebuild, calibrate, export and back up."""
 
 import os
 import random
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.errors import GalleryError, ScanError, TooFewScansError
-from facet3d.gallery import editing, opening, people, scans, schema
-from facet3d.gallery.records import face_from, pack_template
-from facet3d.gallery.store import Store
-from facet3d.gallery.vault import Vault
+from facet3d.gallery.storage import people, scans
+from facet3d.gallery.storage.database import explained
+from facet3d.gallery.storage.records import face_from, unpack_points
+from facet3d.gallery.storage.store import Store
+from facet3d.gallery.storage.transaction import Transaction
 from facet3d.matching import Calibration, Model
 from facet3d.parallel import Progress, ordered_map, with_progress
 
@@ -42,13 +44,9 @@ def rebuild(store: Store, model: Model | None, jobs: int | None, progress: Progr
             results = with_progress(encoded, len(everyone), progress)
             for row, (name, theirs, templates) in zip(everyone, results, strict=True):
                 for scan, template in zip(theirs, templates, strict=True):
-                    cell = transaction.scan_templates.put(pack_template(template))
-                    transaction.execute(
-                        "UPDATE scans SET template_cell = ? WHERE number = ?", (cell, scan.number)
-                    )
+                    scans.set_template(transaction, scan, template)
                 pooled = new.pool(templates)
-                slot = editing.take_slot(transaction, name, pooled, new.search_vectors(pooled[None])[0])
-                transaction.execute("UPDATE people SET slot = ? WHERE number = ?", (slot, row.number))
+                people.set_slot(transaction, row, name, pooled, new.search_vectors(pooled[None])[0])
         transaction.log("rebuild")
     return len(everyone)
 
@@ -86,22 +84,32 @@ def calibrate(store: Store, fmr: float | None, fpir: float | None, force: bool) 
     return calibration
 
 
+def export(transaction: Transaction, row: people.Row) -> dict[str, Any]:
+    theirs = scans.of_person(transaction, row.number)
+    return people.describe(transaction, row).to_json() | {
+        "template": people.template_of(transaction, row).tolist(),
+        "scans": [
+            scans.describe(transaction, scan).to_json()
+            | {
+                "template": template.tolist(),
+                "points": unpack_points(transaction.records.get(scan.record_cell)).tolist(),
+            }
+            for scan, template in zip(theirs, scans.templates(transaction, row.number), strict=True)
+        ],
+        "changes": [change.to_json() for change in transaction.changes(row.id)],
+    }
+
+
 def backup(store: Store, target: Path) -> None:
     """The copy gets its name only when it is whole and has been checked."""
     if os.path.lexists(target):
         raise GalleryError(f"{target} exists, and a backup replaces nothing. Choose a new file name.")
-    with opening.explained(target):
+    with explained(target):
         handle, name = tempfile.mkstemp(".partial", f"{target.name}.", target.absolute().parent)
         os.close(handle)
         partial = Path(name)
         try:
-            with closing(opening.connect(partial)) as copy:
-                with store.reading() as transaction, opening.explained(target):
-                    transaction.connection.backup(copy)
-                with opening.explained(store.database.path):
-                    opening.check_integrity(copy)
-                    for table in schema.VAULTS:
-                        Vault(copy, table).check()
+            store.copy_to(partial, shown_as=target)
             partial.rename(target)
         finally:
             partial.unlink(missing_ok=True)

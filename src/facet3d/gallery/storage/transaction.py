@@ -1,12 +1,9 @@
-"""Transactions on a gallery, and what is kept in memory between them: the model and the index."""
+"""One consistent view of a gallery: its settings, model, index and log."""
 
 import dataclasses
 import json
-import os
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facet3d.errors import Facet3DError, GalleryError
-from facet3d.gallery import diagnosis
-from facet3d.gallery.database import Database
+from facet3d.errors import GalleryError
+from facet3d.gallery.entries import Change, moment
 from facet3d.gallery.errors import DamageError
-from facet3d.gallery.index import Index, new_stamp
-from facet3d.gallery.vault import Vault
+from facet3d.gallery.storage import integrity
+from facet3d.gallery.storage.blobs import BlobTable
+from facet3d.gallery.storage.index import Index, new_stamp
 from facet3d.matching import Calibration, Model, Rates
 
 
@@ -41,25 +38,27 @@ class ModelChangedError(GalleryError):
 
 
 @dataclass
-class _Memory:
+class Cache:
+    """What is kept in memory between transactions."""
+
     index: Index | None = None
     model: tuple[int, Model] | None = None
 
 
 class Transaction:
-    """One consistent view of the gallery. The index and the model are read only if they are used."""
+    """The index and the model are read only if they are used."""
 
-    def __init__(self, connection: sqlite3.Connection, memory: _Memory, path: Path, interface: str):
+    def __init__(self, connection: sqlite3.Connection, cache: Cache, path: Path, interface: str):
         self.connection = connection
         self.execute = connection.execute
         self.path = path
         self.now = int(time.time())
-        self.names = Vault(connection, "names")
-        self.details = Vault(connection, "details")
-        self.records = Vault(connection, "records")
-        self.scan_templates = Vault(connection, "scan_templates")
-        self.person_templates = Vault(connection, "person_templates")
-        self._memory = memory
+        self.names = BlobTable(connection, "names")
+        self.details = BlobTable(connection, "details")
+        self.records = BlobTable(connection, "records")
+        self.scan_templates = BlobTable(connection, "scan_templates")
+        self.person_templates = BlobTable(connection, "person_templates")
+        self._cache = cache
         self._interface = interface
 
     @property
@@ -75,25 +74,25 @@ class Transaction:
     @cached_property
     def index(self) -> Index:
         state = self.state
-        if self._memory.index is None or self._memory.index.dimensions != state.dimensions:
-            self._memory.index = Index(state.dimensions)
-        self._memory.index.refresh(self.connection, state.index_stamp)
-        return self._memory.index
+        if self._cache.index is None or self._cache.index.dimensions != state.dimensions:
+            self._cache.index = Index(state.dimensions)
+        self._cache.index.refresh(self.connection, state.index_stamp)
+        return self._cache.index
 
     def embedded_model(self) -> Model:
         """The model as it was given, without the gallery's own calibration."""
-        return Model.from_bytes(Vault(self.connection, "models").get(1))
+        return Model.from_bytes(BlobTable(self.connection, "models").get(1))
 
     def calibrated_model(self) -> Model:
         state = self.state
-        if self._memory.model is None or self._memory.model[0] != state.model_stamp:
+        if self._cache.model is None or self._cache.model[0] != state.model_stamp:
             model = self.embedded_model()
             if state.calibration:
                 model = dataclasses.replace(model, calibration=_calibration_from(state.calibration))
             if model.fingerprint == state.fingerprint and _dimensions_of(model) != state.dimensions:
                 raise DamageError("its index does not fit its model")
-            self._memory.model = state.model_stamp, model
-        return self._memory.model[1]
+            self._cache.model = state.model_stamp, model
+        return self._cache.model[1]
 
     def model(self, encoded_by: Model | None = None) -> Model:
         """The model, provided that what it encodes now can be compared with the stored templates."""
@@ -114,13 +113,21 @@ class Transaction:
         state = self.state
         return Rates(state.fmr if fmr is None else fmr, state.fpir if fpir is None else fpir)
 
+    def initialise(self, model: Model) -> None:
+        """Make an empty gallery of tables that were just created. One that is in use stays as it is."""
+        if not self.execute("SELECT 1 FROM changes").fetchone():
+            rates = Rates()
+            self.execute("INSERT INTO state VALUES (0, 0, 0, 0, '', NULL, ?, ?)", (rates.fmr, rates.fpir))
+            self.embed(model)
+            self.log("create")
+
     def embed(self, model: Model) -> None:
         """Start afresh with this model. Every template is erased, and the caller makes new ones."""
         for table in ("models", "scan_templates", "person_templates", "index_chunks"):
-            Vault(self.connection, table).clear()
+            BlobTable(self.connection, table).clear()
         self.execute("DELETE FROM chunk_stamps")
         # Digests of the names that it was trained on would outlive those people's removal.
-        Vault(self.connection, "models").put(model.recording(None).to_bytes())
+        BlobTable(self.connection, "models").put(model.recording(None).to_bytes())
         self.execute(
             "UPDATE state SET index_stamp = ?, dimensions = ?, model_stamp = ?, fingerprint = ?, "
             "calibration = NULL",
@@ -140,51 +147,14 @@ class Transaction:
             (self.now, action, person_id, scan_id, self._interface),
         )
 
+    def changes(self, person_id: str | None) -> list[Change]:
+        condition, values = ("WHERE person = ?", [person_id]) if person_id else ("", [])
+        query = f"SELECT time, action, person, scan, interface FROM changes {condition} ORDER BY number"
+        return [Change(moment(time), *rest) for time, *rest in self.execute(query, values)]
+
     def save_index(self) -> None:
         if "index" in vars(self):
             self.index.save(self.connection)
-
-
-class Store:
-    def __init__(self, path: str | os.PathLike[str], interface: str):
-        self.database = Database(path)
-        self._interface = interface
-        self._memory = _Memory()
-
-    @contextmanager
-    def _diagnosing(self) -> Iterator[None]:
-        """An unforeseen error is reported as damage if the file has any, and otherwise as itself."""
-        try:
-            yield
-        except diagnosis.SYMPTOMS as error:
-            if not isinstance(error, Facet3DError) and self.database.exists():
-                with self.database.reading() as connection:
-                    diagnosis.check_values(connection)
-            raise
-
-    @contextmanager
-    def reading(self) -> Iterator[Transaction]:
-        with self._diagnosing(), self.database.reading() as connection:
-            yield Transaction(connection, self._memory, self.database.path, self._interface)
-
-    @contextmanager
-    def writing(self, create_with: Model | None = None, *, wait: bool = True) -> Iterator[Transaction]:
-        """Given a model, this makes the gallery if it is missing, in the same transaction."""
-        with self._diagnosing(), self.database.writing(create=bool(create_with), wait=wait) as connection:
-            transaction = Transaction(connection, self._memory, self.database.path, self._interface)
-            if create_with and not connection.execute("SELECT 1 FROM changes").fetchone():
-                rates = Rates()
-                connection.execute(
-                    "INSERT INTO state VALUES (0, 0, 0, 0, '', NULL, ?, ?)", (rates.fmr, rates.fpir)
-                )
-                transaction.embed(create_with)
-                transaction.log("create")
-            yield transaction
-            transaction.save_index()
-
-    def close(self) -> None:
-        self.database.close()
-        self._memory = _Memory()
 
 
 def _dimensions_of(model: Model) -> int:
@@ -194,5 +164,5 @@ def _dimensions_of(model: Model) -> int:
 def _calibration_from(text: str) -> Calibration:
     try:
         return Calibration.from_json(json.loads(text))
-    except diagnosis.SYMPTOMS as error:
+    except integrity.SYMPTOMS as error:
         raise DamageError("its calibration cannot be read") from error

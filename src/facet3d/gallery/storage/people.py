@@ -1,14 +1,20 @@
-"""Finding people. Somebody who has expired is never found, even where they cannot be purged yet."""
+"""Finding and changing people. A change keeps their row, their blobs, the index and the log in step.
 
+Somebody who has expired is never found, even where they cannot be purged yet.
+"""
+
+import secrets
 from typing import NamedTuple
 
 from facet3d.arrays import Floats
 from facet3d.errors import UnknownPersonError
 from facet3d.gallery.entries import Person, Who, moment
+from facet3d.gallery.errors import NameTakenError
 from facet3d.gallery.fields import folded, same_name
-from facet3d.gallery.records import unpack_templates
-from facet3d.gallery.store import Transaction
-from facet3d.gallery.vault import HEADER_SIZE, unseal
+from facet3d.gallery.storage import scans
+from facet3d.gallery.storage.blobs import HEADER_SIZE, content_of
+from facet3d.gallery.storage.records import pack_template, unpack_templates
+from facet3d.gallery.storage.transaction import Transaction
 
 
 class Row(NamedTuple):
@@ -87,9 +93,9 @@ def in_slots(transaction: Transaction, slots: list[int]) -> Shortlist:
         {"slots": str(slots), "now": transaction.now},
     ).fetchall()
     ids, found, labels, packed = ([row[column] for row in rows] for column in range(4))
-    names = [unseal(label).decode().split("\0") for label in labels]
+    names = [content_of(label).decode().split("\0") for label in labels]
     transaction.index.check_names(found, [folded_name for _, folded_name in names])
-    templates = unpack_templates(list(map(unseal, packed)))
+    templates = unpack_templates(list(map(content_of, packed)))
     width = transaction.calibrated_model().matcher.width
     return Shortlist(ids, [name for name, _ in names], templates.reshape(-1, width))
 
@@ -108,6 +114,105 @@ def everyone(transaction: Transaction) -> list[Row]:
     return _select(transaction, "1 ORDER BY number")
 
 
+def add(transaction: Transaction, name: str, template: Floats, vector: Floats) -> Row:
+    person_id = secrets.token_hex(8)
+    # The log remembers every id that was ever given out.
+    while transaction.execute("SELECT 1 FROM changes WHERE person = ?", (person_id,)).fetchone():
+        person_id = secrets.token_hex(8)
+    name_cell = transaction.names.put(_label(name))
+    values = (
+        person_id,
+        transaction.now,
+        None,
+        name_cell,
+        None,
+        _take_slot(transaction, name, template, vector),
+    )
+    number = transaction.execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
+    transaction.execute("UPDATE state SET people = people + 1")
+    transaction.log("add_person", person_id)
+    return Row(number or 0, *values)
+
+
+def _take_slot(transaction: Transaction, name: str, template: Floats, vector: Floats) -> int:
+    slot = transaction.person_templates.put(pack_template(template))
+    transaction.index.set_name(slot, folded(name))
+    transaction.index.set_vector(slot, vector)
+    return slot
+
+
+def set_slot(transaction: Transaction, row: Row, name: str, template: Floats, vector: Floats) -> None:
+    _update(transaction, row, "slot", _take_slot(transaction, name, template, vector))
+
+
+def pool_again(transaction: Transaction, row: Row) -> None:
+    """Bring a person's template and search vector up to date with their scans."""
+    model = transaction.calibrated_model()  # A scan can be removed even while a rebuild is due.
+    template = model.pool(scans.templates(transaction, row.number))
+    transaction.person_templates.replace(row.slot, pack_template(template))
+    transaction.index.set_vector(row.slot, model.search_vectors(template[None])[0])
+
+
+def rename(transaction: Transaction, row: Row, name: str) -> None:
+    holder = with_name(transaction, name)
+    if holder and holder.id != row.id:
+        raise NameTakenError(f"Somebody else is called {name!r}. Choose another name.")
+    transaction.names.erase(row.name_cell)
+    _update(transaction, row, "name_cell", transaction.names.put(_label(name)))
+    transaction.index.set_name(row.slot, folded(name))
+    transaction.log("rename", row.id)
+
+
+def set_notes(transaction: Transaction, row: Row, notes: str | None) -> None:
+    if notes == (row.notes_cell and transaction.details.get(row.notes_cell).decode()):
+        return
+    if row.notes_cell:
+        transaction.details.erase(row.notes_cell)
+    _update(transaction, row, "notes_cell", transaction.details.put(notes.encode()) if notes else None)
+    transaction.log("set_notes", row.id)
+
+
+def set_expiry(transaction: Transaction, row: Row, expires: int | None) -> None:
+    if expires != row.expires:
+        _update(transaction, row, "expires", expires)
+        transaction.log("set_expiry", row.id)
+
+
+def erase(transaction: Transaction, row: Row, action: str = "remove_person") -> None:
+    for scan in scans.of_person(transaction, row.number):
+        scans.erase(transaction, scan)
+    if row.notes_cell:
+        transaction.details.erase(row.notes_cell)
+    transaction.names.erase(row.name_cell)
+    transaction.person_templates.erase(row.slot)
+    transaction.index.erase(row.slot)
+    transaction.execute("DELETE FROM people WHERE number = ?", (row.number,))
+    transaction.execute("UPDATE state SET people = people - 1")
+    transaction.log(action, row.id)
+
+
+def erase_scan(transaction: Transaction, row: Row, scan_id: str) -> None:
+    scans.erase(transaction, scans.find(transaction, row.number, scan_id))
+    transaction.log("remove_scan", row.id, scan_id)
+    if scans.of_person(transaction, row.number):
+        pool_again(transaction, row)
+    else:
+        erase(transaction, row)
+
+
+def purge(transaction: Transaction) -> None:
+    for row in expired(transaction):
+        erase(transaction, row, "expire")
+
+
+def _update(transaction: Transaction, row: Row, column: str, value: int | None) -> None:
+    transaction.execute(f"UPDATE people SET {column} = ? WHERE number = ?", (value, row.number))
+
+
+def _label(name: str) -> bytes:
+    return f"{name}\0{folded(name)}".encode()
+
+
 def _select(transaction: Transaction, condition: str, key: object = None) -> list[Row]:
     query = f"SELECT {_COLUMNS} FROM people WHERE {_PRESENT} AND {condition}"
     return [Row(*row) for row in transaction.execute(query, {"now": transaction.now, "key": key})]
@@ -122,7 +227,7 @@ def _describe(transaction: Transaction, condition: str, **values: object) -> lis
     return [
         Person(
             person_id,
-            _name(unseal(label)),
+            _name(content_of(label)),
             scan_count,
             transaction.details.get(notes_cell).decode() if notes_cell else None,
             moment(enrolled),

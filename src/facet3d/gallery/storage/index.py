@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from facet3d.arrays import Floats, Ints
 from facet3d.gallery.errors import DamageError
-from facet3d.gallery.vault import Vault
+from facet3d.gallery.storage.blobs import BlobTable
+from facet3d.jit import kernel
 
 CHUNK = 256  # rows to a cell: few enough to rewrite at each change, many enough to load quickly
 _WITHOUT_KERNEL = 2048  # so few rows take less time than loading it
@@ -54,8 +55,6 @@ class Rows:
             rows = np.argsort(distances)[:count]
             rows = rows[np.isfinite(distances[rows])]
         else:
-            from facet3d.gallery.nearest import nearest_rows
-
             code, scale = _quantise(vector)
             rows = nearest_rows(self.codes, self.scales, self.offsets, code, np.float32(scale), count)
         return list((rows + 1).tolist())
@@ -81,7 +80,7 @@ class Index:
         self._make_room(len(stamps))
         for cell in self._chunk_stamps.keys() - stamps.keys():
             self._fill(cell, _packed(Rows.empty(CHUNK, self.dimensions).columns(slice(None))))
-        chunks = Vault(connection, "index_chunks")
+        chunks = BlobTable(connection, "index_chunks")
         for cell, _ in sorted(stamps.items() - self._chunk_stamps.items()):
             self._fill(cell, chunks.get(cell))
         self._stamp, self._chunk_stamps, self._changed = stamp, stamps, set()
@@ -89,7 +88,7 @@ class Index:
     def save(self, connection: sqlite3.Connection) -> None:
         if not self._changed:
             return
-        chunks = Vault(connection, "index_chunks")
+        chunks = BlobTable(connection, "index_chunks")
         stored = connection.execute("SELECT coalesce(max(cell), 0) FROM chunk_stamps").fetchone()[0]
         for cell in sorted(self._changed):
             content = _packed(self._chunk(cell))
@@ -166,3 +165,41 @@ def _quantise(vector: Floats) -> tuple[Ints, float]:
 def _hash(folded_name: str) -> int:
     digest = hashlib.sha256(folded_name.encode(errors="surrogatepass")).digest()
     return int.from_bytes(digest[:8], "little", signed=True) | 1
+
+
+@kernel
+def nearest_rows(
+    codes: Ints, scales: Floats, offsets: Floats, probe: Ints, unit: np.float32, count: int
+) -> Ints:
+    """The `count` rows with the least finite `offset - scale * unit * (code . probe)`, unordered."""
+    rows = np.full(count, -1)
+    distances = np.full(count, np.inf, np.float32)
+    for row in range(len(codes)):
+        distance = offsets[row] - scales[row] * unit * np.float32(_dot(codes[row], probe))
+        if distance < distances[0]:
+            _replace_worst(rows, distances, row, distance)
+    return rows[rows >= 0]
+
+
+@kernel
+def _replace_worst(rows: Ints, distances: Floats, row: int, distance: float) -> None:
+    """The two arrays are a heap with the greatest distance first."""
+    place = 0
+    while 2 * place + 1 < len(rows):
+        child = 2 * place + 1
+        if child + 1 < len(rows) and distances[child + 1] > distances[child]:
+            child += 1
+        if distances[child] <= distance:
+            break
+        rows[place], distances[place] = rows[child], distances[child]
+        place = child
+    rows[place], distances[place] = row, distance
+
+
+@kernel
+def _dot(code: Ints, probe: Ints) -> np.int32:
+    total = np.int32(0)
+    for i in range(len(code)):
+        # numba widens to 64 bits unless told, and then there is no paired multiply-add.
+        total = np.int32(total + np.int32(code[i]) * np.int32(probe[i]))
+    return total
