@@ -11,7 +11,8 @@ import facet3d
 from facet3d.facemodel import simulate_scan
 from facet3d.gallery.storage.index import nearest_rows
 from facet3d.parallel import single_threaded_blas
-from facet3d.registration import icp, reference_face, sampling
+from facet3d.registration import reference_face, sampling
+from facet3d.registration.align import icp
 from facet3d.registration.voxels import voxel_means
 
 

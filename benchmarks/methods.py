@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from harness import Bench, Row, best_time
-from scipy import fft, ndimage, optimize, spatial, stats
+from scipy import fft, ndimage, optimize, spatial
 from sklearn import decomposition
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
@@ -19,8 +19,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import facet3d
 from facet3d.matching import FaceSet, Method, Roster, as_method, train_model
-from facet3d.matching.ranking import average_ranks
-from facet3d.matching.weakening import WEAKENINGS
+from facet3d.matching.calibration.degradation import DEGRADATIONS
 from facet3d.parallel import single_threaded_blas
 from facet3d.projections import DCT, DFT, ICA, NMF, Blocks, CloudDFT
 from facet3d.registration import realign
@@ -128,14 +127,6 @@ def matching(faces: FaceSet, people: np.ndarray, train: np.ndarray) -> Iterator[
             "scikit-learn LDA",
             lambda lda=lda, rows=features: lda.fit(rows[train], people[train]).predict(rows[~train]),
         )
-    distances = np.random.default_rng(0).random((1000, 1000), np.float32)
-    yield race(
-        "Ranks",
-        "1,000 x 1,000",
-        lambda: average_ranks(distances),
-        "scipy.stats",
-        lambda: stats.rankdata(distances, axis=1),
-    )
 
 
 def rank_one(method: Any, faces: FaceSet, people: np.ndarray, train: np.ndarray) -> float:
@@ -152,7 +143,7 @@ def training(faces: FaceSet, people: np.ndarray, seen: np.ndarray) -> Row:
         return train_model(list(faces.take(seen)), people[seen], "cloud-ica")
 
     model, fresh, different = train(), faces.take(~seen), people[~seen, None] != people[~seen]
-    weak = [realign(WEAKENINGS["mouth hidden"](face.points)) for face in fresh]
+    weak = [realign(DEGRADATIONS["mouth hidden"](face.points)) for face in fresh]
     rates = [np.mean(model.scores(one, one)[different] >= 3) for one in map(model.encode, (fresh, weak))]
     accuracy = "asked for FMR 0.1%: {:.3%}; with every mouth hidden {:.3%}".format(*rates)
     return Row(

@@ -20,7 +20,8 @@ from scipy.spatial.transform import Rotation
 
 import facet3d
 from facet3d.facemodel import SENSORS, simulate_scan
-from facet3d.registration import icp, reference_face
+from facet3d.registration import reference_face
+from facet3d.registration.align import icp
 
 
 def degrees(rotation: np.ndarray) -> float:

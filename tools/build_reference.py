@@ -17,7 +17,7 @@ from facet3d.facemodel.people import draw_person
 from facet3d.facemodel.simulator import random_expression
 from facet3d.raster import rasterise
 from facet3d.registration import grid
-from facet3d.registration.critic import CLUES
+from facet3d.registration.find.classifier import FEATURES
 from facet3d.registration.reference import REFERENCE_FILE, Reference
 
 SEED, PEOPLE, MODES = 0, 1500, 26
@@ -139,7 +139,7 @@ def main() -> None:
         depth_modes=np.array(
             [*map(continued, np.tensordot(scores.T, depths - mean_depth, 1) / PEOPLE)], np.float32
         ),
-        critic=np.zeros((1, CLUES + 2), np.float32),  # train_critic.py comes next
+        critic=np.zeros((1, FEATURES + 2), np.float32),  # train_critic.py comes next
     )
     REFERENCE_FILE.write_bytes(tensorfile.pack(reference._asdict(), {"kind": "reference face"}))
 

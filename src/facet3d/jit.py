@@ -19,39 +19,50 @@ _REORDERED_ARITHMETIC = {"reassoc", "contract", "arcp", "nsz"}
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, as serial code that releases the GIL.
 
-    A kernel may use helpers and constants from kernel files in its own folder only, because
-    those are what the cache is keyed by.
+    A kernel may use helpers and constants from the kernel files of its own subpackage only, such as all
+    of `registration`, because those are what the cache is keyed by.
     """
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=_REORDERED_ARITHMETIC)
-    folder = _cache_folder(Path(function.__code__.co_filename).parent)
-    if folder is not None:
-        # numba reads its cache setting once, here, so other libraries keep theirs.
-        settings: Any = numba.config
-        theirs, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
-        try:
-            compiled.enable_caching()
-        finally:
-            settings.CACHE_DIR = theirs
-    return cast(Function, compiled)
+    return _compiled(function, inline=False)
 
 
-def kernel_no_alloc(function: Function) -> Function:
-    """A kernel that creates no arrays, and so needs no reference counts and can be inlined.
+def inline_kernel(function: Function) -> Function:
+    """A small helper of other kernels. Once it is inlined, numba can drop its arrays' reference counts."""
+    return _compiled(function, inline=True)
 
-    numba otherwise counts each array argument atomically, which can cost more than a small helper's work.
-    """
-    compiled = kernel(function)
-    cast(Any, compiled).targetoptions.update(_nrt=False, forceinline=True)
-    return compiled
+
+kernel_no_alloc = inline_kernel
+
+
+def _compiled(function: Function, inline: bool) -> Function:
+    file, depth = Path(function.__code__.co_filename), (function.__globals__["__package__"] or "").count(".")
+    folder = _cache_folder(file.parents[depth - 1] if depth else file)
+    decorate = numba.njit(
+        nogil=True,
+        error_model="numpy",
+        fastmath=_REORDERED_ARITHMETIC,
+        forceinline=inline,
+        cache=bool(folder),
+    )
+    # numba reads its cache setting once, as it decorates, so other libraries keep theirs.
+    settings: Any = numba.config
+    theirs, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
+    try:
+        return cast(Function, decorate(function))
+    finally:
+        settings.CACHE_DIR = theirs
 
 
 @functools.cache
-def _cache_folder(package: Path) -> Path | None:
-    """A folder named after the package's kernel sources, or None where nothing can be written."""
-    sources = (path.read_bytes() for path in sorted(package.glob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source)).hexdigest()
+def _cache_folder(source: Path) -> Path | None:
+    """A folder named after the kernels in a subpackage or lone module, or None if it cannot be written.
+
+    numba itself notices a change to a kernel's own file, but not to its helpers.
+    """
+    texts = (path.read_bytes() for path in (sorted(source.rglob("*.py")) if source.is_dir() else [source]))
+    kernels = b"".join(text for text in texts if b"facet3d.jit" in text)
+    digest = hashlib.sha256(kernels).hexdigest()
     root = Path(os.environ.get("FACET3D_KERNEL_CACHE") or platformdirs.user_cache_path("facet3d"))
-    folder = root / f"{package.name}-{digest[:16]}"
+    folder = root / f"{source.stem}-{digest[:16]}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:

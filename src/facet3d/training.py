@@ -7,14 +7,14 @@ from typing import Unpack
 
 from facet3d.batch import BatchOptions, register_all
 from facet3d.errors import ScanError
-from facet3d.matching import AnyMethod, FaceSet, Model, as_method, train_model
+from facet3d.matching import FaceSet, Method, Model, as_method, train_model
 from facet3d.parallel import Progress
 from facet3d.scans import Dataset, load_dataset
 
 
 def train(
     dataset: str | os.PathLike[str] | Dataset,
-    method: str | AnyMethod = "default",
+    method: str | Method = "default",
     *,
     seed: int = 0,
     progress: Progress | None = None,

@@ -7,7 +7,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from facet3d.matching import Model, as_method
-from facet3d.matching.calibration import Calibration
+from facet3d.matching.calibration.curve import Calibration
 from facet3d.registration import Face, grid, reference_face
 
 

@@ -7,9 +7,9 @@ from scipy import signal
 import facet3d
 from facet3d.errors import TooFewScansError
 from facet3d.facemodel import simulate_scan
+from facet3d.matching.calibration.degradation import DEGRADATIONS
 from facet3d.matching.default import DefaultMatcher, network
 from facet3d.matching.default.adaptation import whitening
-from facet3d.matching.weakening import WEAKENINGS
 from facet3d.registration import realign
 
 PEOPLE = 24
@@ -57,10 +57,10 @@ def test_a_template_does_not_depend_on_its_batch(model, face_of, enrolled):
     assert model.encode([]).shape == (0, 128)
 
 
-@pytest.mark.parametrize("kind", WEAKENINGS)
+@pytest.mark.parametrize("kind", DEGRADATIONS)
 def test_less_evidence_gives_a_weaker_score_and_no_false_match(model, face_of, enrolled, kind):
     probes = [face_of(person, 1) for person in range(12)]
-    weak = model.encode([realign(WEAKENINGS[kind](face.points)) for face in probes])
+    weak = model.encode([realign(DEGRADATIONS[kind](face.points)) for face in probes])
     whole, partial = (model.scores(side, enrolled).diagonal() for side in (model.encode(probes), weak))
     assert np.median(partial) < np.median(whole)
     assert model.scores(weak, weak)[~np.eye(len(weak), dtype=bool)].max() < 4

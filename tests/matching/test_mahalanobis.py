@@ -7,9 +7,8 @@ from sklearn.covariance import shrunk_covariance
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 
-from facet3d.matching import Fusion, Method, Roster, ranking_scores
-from facet3d.matching.covariance import most_separating
-from facet3d.matching.ranking import average_ranks
+from facet3d.matching import Method, Roster, ranking_scores
+from facet3d.matching.paper.covariance import most_separating
 from facet3d.projections import DCT, Blocks
 
 PEOPLE = np.repeat(np.arange(30), 5)
@@ -57,12 +56,6 @@ def test_block_fusion_sums_ranks_or_distances(fusion):
     np.testing.assert_allclose(ranking_scores(matcher, templates, people), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("shape", [(20, 30), (4, 1), (3, 0), (0, 3)])
-def test_tied_ranks_are_averaged(shape):
-    values = np.random.default_rng(0).integers(4, size=shape).astype(float)
-    np.testing.assert_array_equal(average_ranks(values), stats.rankdata(values, axis=1))
-
-
 def test_the_most_separating_features_have_the_highest_f_statistic():
     train, _ = samples(40)
     expected = SelectKBest(k=12).fit(train, PEOPLE).get_support(indices=True)
@@ -79,4 +72,4 @@ def test_fusing_methods_that_see_different_things_beats_each():
         matcher, templates, people = enrolled(method, train, probes)
         return np.sum(matcher.compare(templates, people).argmax(axis=1) != PEOPLE)
 
-    assert errors(Fusion(halves)) < min(map(errors, halves)) / 2
+    assert errors(Method("both", parts=halves)) < min(map(errors, halves)) / 2

@@ -7,8 +7,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from facet3d.raster import rasterise
-from facet3d.registration import grid, icp, peaks, reference_face, sampling
-from facet3d.registration.resample import blurred, resample
+from facet3d.registration import grid, reference_face, sampling
+from facet3d.registration.align import icp
+from facet3d.registration.align.resample import blurred, resample
+from facet3d.registration.find import peaks
 from facet3d.registration.voxels import voxel_means
 from facet3d.scans import Scan
 

@@ -14,9 +14,9 @@ from types import SimpleNamespace
 
 from facet3d.errors import Facet3DError, UsageError
 from facet3d.evaluation.result import Size
-from facet3d.matching import METHOD_NAMES, PAPER_METHODS, AnyMethod, Model, as_method, as_model
+from facet3d.matching import METHOD_NAMES, PAPER_METHODS, Method, Model, as_method, as_model
 
-MethodSource = str | AnyMethod | Model
+MethodSource = str | Method | Model
 ModelSource = str | os.PathLike[str] | Model
 
 _IMPORTABLE = re.compile(r"(?P<module>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_][\w.]*)")
@@ -29,7 +29,7 @@ class Contender:
     """A method that is still to be fitted, or a model that is ready."""
 
     name: str
-    method: AnyMethod | Model
+    method: Method | Model
     paper_rank1: float | None = None
     size: Size | None = None
 
@@ -65,7 +65,7 @@ def _contender(source: MethodSource) -> Contender:
     return Contender(method.name, method, PAPER_METHODS.get(method.name))
 
 
-def _imported(module: str, name: str) -> AnyMethod | Model:
+def _imported(module: str, name: str) -> Method | Model:
     """The Method or Model called `name`, or the one that a function of that name returns."""
     try:
         with _on_path(Path(module).parent.resolve()):
@@ -79,7 +79,7 @@ def _imported(module: str, name: str) -> AnyMethod | Model:
         raise UsageError(
             f"Cannot load the method {module}:{name}: {type(error).__name__}: {error}"
         ) from error
-    if not isinstance(found, AnyMethod | Model):
+    if not isinstance(found, Method | Model):
         raise UsageError(f"{module}:{name} must be a facet3d.Method or Model, not {type(found).__name__}.")
     return found
 

@@ -13,13 +13,13 @@ from facet3d.evaluation.contenders import Contender
 from facet3d.evaluation.intake import Intake, Needs, local_jobs, take_in
 from facet3d.evaluation.protocols import Plan, Split
 from facet3d.evaluation.scoring import compare_split
-from facet3d.matching import AnyMethod, Matcher, Model
+from facet3d.matching import Matcher, Method, Model
 from facet3d.parallel import Progress, ordered_map, with_progress
 from facet3d.scans import Dataset
 from facet3d.training import labelled_faces
 
 # Ready to encode faces, or still to be fitted in each split.
-Scorer = Model | Matcher | AnyMethod
+Scorer = Model | Matcher | Method
 
 
 def untrained(contender: Contender, plan: Plan) -> Scorer:
@@ -55,8 +55,8 @@ def register_for(
     scorers: Sequence[Scorer], cohort: Cohort, plan: Plan, progress: Progress | None, options: BatchOptions
 ) -> tuple[list[Scorer], Intake]:
     """Register the plan's scans, keeping what these scorers need. They come back fit to work on that."""
-    needs = Needs([_matcher(one) for one in scorers if not isinstance(one, AnyMethod)])
-    scorers = [needs.fitted_later(one) if isinstance(one, AnyMethod) else one for one in scorers]
+    needs = Needs([_matcher(one) for one in scorers if not isinstance(one, Method)])
+    scorers = [needs.fitted_later(one) if isinstance(one, Method) else one for one in scorers]
     intake = take_in(cohort, plan.scans, needs, progress, options)
     if not intake.usable.any():
         first = next(iter(intake.refusals.values()))
@@ -74,12 +74,12 @@ def compare_all(
 ) -> Iterator[tuple[int, list[Comparisons]]]:
     """Each scorer's number of features, and its comparisons in each split. All cores share the fitting."""
     ready = iter(intake.templates)
-    known = [None if isinstance(scorer, AnyMethod) else next(ready) for scorer in scorers]
+    known = [None if isinstance(scorer, Method) else next(ready) for scorer in scorers]
 
     def work(task: tuple[int, Split]) -> tuple[int, Comparisons]:
         number, split = task
         scorer, templates = scorers[number], known[number]
-        if isinstance(scorer, AnyMethod):
+        if isinstance(scorer, Method):
             assert split.train is not None
             train, usable = split.train[intake.usable[split.train]], np.flatnonzero(intake.usable)
             scorer = scorer.fit(intake.faces(train), cohort.people[train])

@@ -11,7 +11,7 @@ from facet3d.arrays import Bools, Floats, Ints
 from facet3d.batch import BatchOptions, register_all
 from facet3d.errors import ScanError
 from facet3d.evaluation.cohort import Cohort
-from facet3d.matching import AnyMethod, FaceSet, Fusion, Matcher, Method
+from facet3d.matching import FaceSet, Matcher, Method
 from facet3d.parallel import Progress, ordered_map
 from facet3d.registration import Face
 from facet3d.representations import DistanceVolume, depth_image, ordered_cloud
@@ -43,12 +43,12 @@ class Needs:
     faces: bool = False
     representations: list[Callable[[Face], Floats]] = field(default_factory=list)
 
-    def fitted_later(self, method: AnyMethod) -> AnyMethod:
+    def fitted_later(self, method: Method) -> Method:
         """Note what the method needs, and return it in the form that works on the faces that are kept."""
         self.faces = True
-        if isinstance(method, Fusion):
-            return Fusion([self.fitted_later(part) for part in method.methods])
-        if not isinstance(method, Method) or _reads_only_depth(method.representation):
+        if method.representation is None:
+            return replace(method, parts=[self.fitted_later(part) for part in method.parts])
+        if _reads_only_depth(method.representation):
             return method
         if method.representation not in self.representations:
             self.representations.append(method.representation)

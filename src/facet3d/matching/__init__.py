@@ -1,16 +1,20 @@
-"""From faces to templates, scores and decisions."""
+"""From faces to templates, scores and decisions.
 
-from facet3d.matching.calibration import Calibration, Sample
-from facet3d.matching.comparison import compare
+A `method` is a recipe: one from `paper`, or the `default` network. `training` fits it, which gives a
+`matcher` of templates, and adds a `calibration` of its scores. The two together are a `model`,
+which makes a `decision`.
+"""
+
+from facet3d.matching.calibration.curve import Calibration, Sample
+from facet3d.matching.calibration.impostors import calibrate
 from facet3d.matching.decision import DEFAULT_FMR, DEFAULT_FPIR, Candidate, Comparison, Identification, Rates
 from facet3d.matching.faceset import FaceSet
-from facet3d.matching.impostors import calibrate
-from facet3d.matching.mahalanobis import MahalanobisMatcher
 from facet3d.matching.matcher import Matcher
-from facet3d.matching.method import AnyMethod, Fusion, Method
-from facet3d.matching.model import Model, as_model
-from facet3d.matching.names import METHOD_NAMES, PAPER_METHODS, as_method
-from facet3d.matching.ranking import ranking_scores
+from facet3d.matching.method import METHOD_NAMES, Method, as_method
+from facet3d.matching.model import Model, as_model, compare
+from facet3d.matching.paper.mahalanobis import MahalanobisMatcher
+from facet3d.matching.paper.names import PAPER_METHODS
+from facet3d.matching.paper.ranking import ranking_scores
 from facet3d.matching.roster import Roster
 from facet3d.matching.training import train_model
 
@@ -19,12 +23,10 @@ __all__ = [
     "DEFAULT_FPIR",
     "METHOD_NAMES",
     "PAPER_METHODS",
-    "AnyMethod",
     "Calibration",
     "Candidate",
     "Comparison",
     "FaceSet",
-    "Fusion",
     "Identification",
     "MahalanobisMatcher",
     "Matcher",

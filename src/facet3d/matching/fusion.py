@@ -9,8 +9,7 @@ import numpy as np
 from facet3d.arrays import Floats, Ints
 from facet3d.errors import TooFewScansError
 from facet3d.matching.faceset import FaceSet
-from facet3d.matching.kinds import matcher_from_state, state_of
-from facet3d.matching.matcher import Matcher, State
+from facet3d.matching.matcher import Matcher, State, matcher_from_state, state_of
 from facet3d.registration.face import Face
 from facet3d.tensorfile import Arrays
 

@@ -1,5 +1,6 @@
-"""What every fitted method can do."""
+"""What every fitted method can do, and the kinds that a model file can hold."""
 
+import pkgutil
 from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol
 
@@ -9,6 +10,14 @@ from facet3d.tensorfile import Arrays
 
 # Named arrays, and settings that JSON can hold.
 State = tuple[Arrays, dict[str, Any]]
+
+# Imported on demand, since some kinds hold other matchers.
+_KINDS = {
+    "default": "facet3d.matching.default:DefaultMatcher",
+    "discounted": "facet3d.matching.calibration.normalisation:NormalisedMatcher",
+    "fusion": "facet3d.matching.fusion:FusedMatcher",
+    "mahalanobis": "facet3d.matching.paper.mahalanobis:MahalanobisMatcher",
+}
 
 
 class Matcher(Protocol):
@@ -38,3 +47,14 @@ class Matcher(Protocol):
 
     def state(self) -> State:
         """What a model file keeps. The class's `from_state` reverses it."""
+
+
+def state_of(matcher: Matcher) -> State:
+    arrays, settings = matcher.state()
+    return arrays, {"kind": matcher.kind, "settings": settings}
+
+
+def matcher_from_state(arrays: Arrays, description: dict[str, Any]) -> Matcher:
+    kind = pkgutil.resolve_name(_KINDS[description["kind"]])
+    matcher: Matcher = kind.from_state(arrays, description["settings"])
+    return matcher

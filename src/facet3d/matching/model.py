@@ -1,25 +1,32 @@
-"""A trained, calibrated matcher, and the decisions that it makes."""
+"""A model: a method that has been fitted and calibrated, and the decisions that it makes."""
 
 import functools
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.errors import ModelError, UsageError
 from facet3d.matching import modelfile
-from facet3d.matching.burst import check_one_person
-from facet3d.matching.calibration import Calibration
-from facet3d.matching.decision import Candidate, Comparison, Identification, Rates, status_of
-from facet3d.matching.impostors import calibrate
-from facet3d.matching.kinds import matcher_from_state, state_of
-from facet3d.matching.matcher import Matcher
+from facet3d.matching.calibration.curve import Calibration
+from facet3d.matching.calibration.impostors import calibrate
+from facet3d.matching.decision import (
+    DEFAULT_FMR,
+    Candidate,
+    Comparison,
+    Identification,
+    Rates,
+    check_one_person,
+    status_of,
+)
+from facet3d.matching.matcher import Matcher, matcher_from_state, state_of
+from facet3d.matching.modelfile import Trainees
 from facet3d.matching.people import People
-from facet3d.matching.trainees import Trainees
-from facet3d.registration.face import Face
+from facet3d.registration import Face, RegistrationOptions, register
 from facet3d.tensorfile import DATA
 
 _DEFAULT_RATES = Rates()
@@ -192,3 +199,20 @@ def as_model(model: Model | str | os.PathLike[str] | None) -> Model:
     if model is None:
         return Model.default()
     return model if isinstance(model, Model) else Model.load(model)
+
+
+def compare(
+    first: Any,
+    second: Any,
+    *,
+    model: Model | str | os.PathLike[str] | None = None,
+    fmr: float | None = None,
+    **options: Unpack[RegistrationOptions],
+) -> Comparison:
+    """Whether two scans show one person, at a false match rate of `fmr` (0.01% unless given).
+
+    A scan is anything that `register` takes. Raises ScanError if either is refused.
+    """
+    model, rates = as_model(model), Rates(DEFAULT_FMR if fmr is None else fmr)
+    probe, person = model.encode([register(scan, **options) for scan in (first, second)])
+    return model.verify(probe, person, rates)

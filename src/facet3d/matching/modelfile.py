@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,28 @@ FORMAT_VERSION = 1
 FEATURE_VERSION = f"{REGISTRATION_VERSION}.{REPRESENTATION_VERSION}"
 
 MAX_BYTES = 2**30
+
+
+@dataclass(frozen=True, repr=False)
+class Trainees:
+    """Who a model was trained on. It holds no names, though it confirms a name that is guessed."""
+
+    salt: str
+    digests: tuple[str, ...]
+
+    @classmethod
+    def of(cls, names: Iterable[object]) -> "Trainees":
+        distinct = sorted({str(name) for name in names})
+        # Drawn from the names themselves, so that the same training gives the same file.
+        salt = _short_hash(distinct)
+        return cls(salt, tuple(sorted(_short_hash([salt, name]) for name in distinct)))
+
+    def count_among(self, names: Iterable[object]) -> int:
+        return len({_short_hash([self.salt, str(name)]) for name in names}.intersection(self.digests))
+
+
+def _short_hash(texts: list[str]) -> str:
+    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
 
 
 def pack(arrays: Arrays, header: dict[str, Any]) -> bytes:

@@ -7,15 +7,14 @@ import numpy as np
 
 from facet3d.arrays import Ints
 from facet3d.errors import TooFewScansError
-from facet3d.matching.calibration import MIN_PEOPLE
-from facet3d.matching.discount import DiscountedMatcher
+from facet3d.matching.calibration.curve import MIN_PEOPLE
+from facet3d.matching.calibration.degradation import DEGRADATIONS, degraded
+from facet3d.matching.calibration.impostors import calibrate
+from facet3d.matching.calibration.normalisation import NormalisedMatcher
 from facet3d.matching.faceset import FaceSet
-from facet3d.matching.impostors import calibrate
-from facet3d.matching.method import AnyMethod, DefaultMethod
+from facet3d.matching.method import Method, as_method
 from facet3d.matching.model import Model
-from facet3d.matching.names import as_method
 from facet3d.matching.people import People, person_numbers, some_scans
-from facet3d.matching.weakening import WEAKENINGS, weakened
 from facet3d.parallel import ordered_map, single_threaded_blas
 from facet3d.registration.face import Face
 
@@ -24,7 +23,7 @@ _MIN_FITTED_PEOPLE = 2
 
 
 def train_model(
-    faces: Sequence[Face], people: People, method: str | AnyMethod = "default", *, seed: int = 0
+    faces: Sequence[Face], people: People, method: str | Method = "default", *, seed: int = 0
 ) -> Model:
     """Fit a method on two thirds of the people, and calibrate it on the rest, whom `seed` picks."""
     method, faces, numbers = as_method(method), FaceSet.of(faces), person_numbers(people, len(faces))
@@ -36,10 +35,10 @@ def train_model(
             raise TooFewScansError(
                 f"{error} Another {held_out.sum()} scans are held out to calibrate."
             ) from error
-        strangers, persons, groups = _with_weak_scans(faces.take(held_out), numbers[held_out])
-        # The default matcher discounts pooled and poor scans itself.
-        if not isinstance(method, DefaultMethod):
-            matcher = DiscountedMatcher.fit(matcher, strangers, persons, groups)
+        strangers, persons, groups = _with_degraded_scans(faces.take(held_out), numbers[held_out])
+        # The default matcher allows for pooled and poor scans itself.
+        if method.learns:
+            matcher = NormalisedMatcher.fit(matcher, strangers, persons, groups)
         calibration = calibrate(matcher, matcher.encode(strangers), persons, groups=groups, copies=groups > 0)
     return Model(method.name, matcher, calibration).recording(people)
 
@@ -54,12 +53,12 @@ def _held_out_people(numbers: Ints, seed: int) -> Ints:
     return np.random.default_rng(seed).permutation(count)[: max(MIN_PEOPLE, round(count * _HELD_OUT_SHARE))]
 
 
-def _with_weak_scans(faces: FaceSet, numbers: Ints) -> tuple[FaceSet, Ints, Ints]:
+def _with_degraded_scans(faces: FaceSet, numbers: Ints) -> tuple[FaceSet, Ints, Ints]:
     """The faces and poor scans made from them, with each one's person and group (0, or how it is poor)."""
     scans = [(face, number, 0) for face, number in zip(faces, numbers, strict=True)]
     chosen = some_scans(numbers)
-    for group, weakening in enumerate(WEAKENINGS.values(), 1):
-        weak = ordered_map(partial(weakened, weakening=weakening), faces.take(chosen))
-        scans += [(face, number, group) for face, number in zip(weak, numbers[chosen], strict=True) if face]
+    for group, degradation in enumerate(DEGRADATIONS.values(), 1):
+        poor = ordered_map(partial(degraded, degradation=degradation), faces.take(chosen))
+        scans += [(face, number, group) for face, number in zip(poor, numbers[chosen], strict=True) if face]
     everyone, persons, groups = zip(*scans, strict=True)
     return FaceSet(everyone), np.array(persons), np.array(groups)

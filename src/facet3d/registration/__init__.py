@@ -1,8 +1,8 @@
-"""Scan -> Face. `pipeline.register` names the steps."""
+"""Scan -> Face. `pipeline.register` names the steps: `find` the face, `align` it, check its `quality`."""
 
 from facet3d.registration.face import REGISTRATION_VERSION, Face
-from facet3d.registration.judge import DEFAULT_MIN_QUALITY
 from facet3d.registration.pipeline import FaceSource, RegistrationOptions, realign, register
+from facet3d.registration.quality import DEFAULT_MIN_QUALITY
 from facet3d.registration.reference import Reference, reference_face
 
 __all__ = [

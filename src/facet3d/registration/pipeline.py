@@ -8,15 +8,16 @@ import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.errors import ScanError, UsageError
-from facet3d.registration import judge
-from facet3d.registration.face import SUFFIX, Face
-from facet3d.registration.finishing import cropped, finish
-from facet3d.registration.locate import locate
-from facet3d.registration.placement import IN_FACE_AXES
+from facet3d.registration import grid, quality
+from facet3d.registration.align.surface import aligned, cropped
+from facet3d.registration.face import IN_FACE_AXES, SUFFIX, Face, Placement
+from facet3d.registration.find.locate import locate
 from facet3d.registration.reference import Reference, reference_face
 from facet3d.scans import CameraSource, ScanSource, Upload, as_scan
 
 FaceSource = ScanSource | Face
+
+_NEAR_NOSE = np.flatnonzero(np.hypot(grid.X, grid.Y) < 14)
 
 
 class RegistrationOptions(TypedDict, total=False):
@@ -42,15 +43,42 @@ def register(source: FaceSource, **options: Unpack[RegistrationOptions]) -> Face
     reference, registered = reference_face(), options.get("registered", False)
     try:
         rough = locate(scan, reference, options.get("scale"), options.get("nearest", False))
-        least_quality = options.get("min_quality", judge.DEFAULT_MIN_QUALITY)
-        return finish(cropped(scan, rough), rough, reference, least_quality, stay=registered)
+        least_quality = options.get("min_quality", quality.DEFAULT_MIN_QUALITY)
+        return face_from(cropped(scan, rough), rough, reference, least_quality, stay=registered)
     except ScanError as error:
         raise error.at(scan.path) from None
 
 
 def realign(points: Floats, reference: Reference | None = None) -> Face:
     """Register a face again from its `points`, as after a change of the reference. Nothing is refused."""
-    return finish(np.array(points, np.float32, order="C"), IN_FACE_AXES, reference or reference_face())
+    return face_from(np.array(points, np.float32, order="C"), IN_FACE_AXES, reference or reference_face())
+
+
+def face_from(
+    points: Floats, rough: Placement, reference: Reference, least_quality: float = 0, stay: bool = False
+) -> Face:
+    """Align points that are roughly in face axes, resample them and check the quality."""
+    placement, points, surface = aligned(points, rough, reference, stay)
+    measured = quality.quality_of(surface)
+    if measured < least_quality:
+        raise quality.poor_quality(surface, points, least_quality)
+    return Face(
+        points=points,
+        depth=surface.depth,
+        observed=surface.observed,
+        rotation=placement.rotation,
+        origin=placement.origin,
+        nose_tip=placement.in_file(_nose_tip(surface.depth)),
+        units_per_mm=placement.units_per_mm,
+        quality=measured,
+    )
+
+
+def _nose_tip(depth: Floats) -> Floats:
+    """The middle of the top millimetre or so of the nose, which noise moves less than its highest point."""
+    near = np.array([image.ravel()[_NEAR_NOSE] for image in (grid.X, grid.Y, depth)])
+    weights = np.exp(near[2] - near[2].max())
+    return np.asarray(near @ weights / weights.sum())
 
 
 def _saved_face(source: FaceSource) -> Face | None:

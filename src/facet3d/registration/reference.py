@@ -21,7 +21,7 @@ class Reference(NamedTuple):
         lattice: x, y, z of that lattice's corner, and the size of a cell.
         depth: (88, 72) the mean face on `registration.grid`.
         depth_modes: (K, 88, 72) what each mode adds to it.
-        critic: the weights with which `critic.log_odds` tells a face from clutter.
+        critic: the weights with which `find.classifier.log_odds` tells a face from clutter.
     """
 
     planes: Floats

@@ -7,7 +7,7 @@ import numpy as np
 from facet3d.arrays import Floats, Ints
 from facet3d.jit import kernel
 from facet3d.raster import rasterise
-from facet3d.registration.icp import move, moved
+from facet3d.registration.align.icp import move, moved
 from facet3d.scans import Scan
 
 UNITS_PER_MM = (1.0, 0.1, 0.001)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from facet3d.arrays import Floats, Ints
-from facet3d.jit import kernel, kernel_no_alloc
+from facet3d.jit import inline_kernel, kernel
 
 EMPTY = -1
 
@@ -15,7 +15,7 @@ _MIDDLE = (1 << 20) * (STEP_X + STEP_Y + STEP_Z)
 _SCRAMBLE = 0x2545F4914F6CDD1D
 
 
-@kernel_no_alloc
+@inline_kernel
 def slot_of(key: int, table: Ints, keys: Ints) -> int:
     """Where in the table this cube's number is, or would go."""
     last = len(table) - 1

@@ -10,7 +10,7 @@ from matplotlib.colors import LightSource
 
 from facet3d.arrays import Floats
 from facet3d.evaluation.report.drawing import BLUE, GREY, Drawn, new_figure
-from facet3d.matching import FaceSet, Method, as_method
+from facet3d.matching import FaceSet, as_method
 from facet3d.projections import ICA, NMF
 from facet3d.registration import Face, grid
 from facet3d.representations import depth_image, distance_volume, ordered_cloud
@@ -102,8 +102,8 @@ def _features(face: Face) -> Drawn:
     figure, faces = new_figure(4.4), FaceSet([face])
     names = "cloud-dft", "depth-dft", "depth-dct", "block-dft", "block-dct", "voxel-dft"
     for axes, name in zip(figure.subplots(3, 2).flat, names, strict=True):
-        method: Any = as_method(name)
-        assert isinstance(method, Method)
+        method = as_method(name)
+        assert method.representation
         projection: Any = method.projection
         features = faces.represented(method.representation, projection).ravel()
         axes.vlines(np.arange(len(features)), 0, features, BLUE, linewidth=0.8)

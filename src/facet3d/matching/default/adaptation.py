@@ -4,7 +4,7 @@ import numpy as np
 
 from facet3d.arrays import Floats, Ints
 from facet3d.errors import TooFewScansError
-from facet3d.matching.covariance import within_person
+from facet3d.matching.paper.covariance import within_person
 
 # What the network learned in simulation counts as this many repeated scans, so a few change little.
 _PRIOR_SCANS = 400

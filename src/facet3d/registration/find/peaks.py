@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from facet3d.arrays import Floats, Ints, Real
-from facet3d.jit import kernel, kernel_no_alloc
+from facet3d.jit import inline_kernel, kernel
 from facet3d.registration.voxels import EMPTY, STEP_X, STEP_Y, STEP_Z, group_by_cube, slot_of
 
 _REACH = 28.0  # mm; about the size of a nose
@@ -75,7 +75,7 @@ def _sorted_by_block(points: Floats, blocks: Ints, block_count: int) -> tuple[Fl
     return ordered, starts
 
 
-@kernel_no_alloc
+@inline_kernel
 def _gather(
     key: int, table: Ints, keys: Ints, by_block: Floats, starts: Ints, origin: Floats, out: Floats
 ) -> int:
@@ -93,7 +93,7 @@ def _gather(
     return count
 
 
-@kernel_no_alloc
+@inline_kernel
 def flattest_direction(columns: Floats, count: int) -> tuple[float, float, float, float]:
     """The normal of the plane that best fits the first `count` points, and their spread along it."""
     sx = sy = sz = sxx = sxy = sxz = syy = syz = szz = _ZERO
@@ -127,7 +127,7 @@ def flattest_direction(columns: Floats, count: int) -> tuple[float, float, float
     return nx, ny, nz, math.sqrt(max(spread, 0) / count)
 
 
-@kernel_no_alloc
+@inline_kernel
 def _height(x: Real, y: Real, z: Real, nx: Real, ny: Real, nz: Real, around: Floats, count: int) -> Real:
     """How far the surface at a point stands above its surroundings; 0 for a point that stands alone."""
     wide_sum = wide = close_sum = close = _ZERO
@@ -158,6 +158,6 @@ def _highest_apart(peaks: Floats, heights: Floats, least_height: float, most: in
     return chosen
 
 
-@kernel_no_alloc
+@inline_kernel
 def squared_distance(a: Floats, b: Floats) -> float:
     return float((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)

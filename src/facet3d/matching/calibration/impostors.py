@@ -7,7 +7,7 @@ import numpy as np
 
 from facet3d.arrays import Bools, Floats, Ints
 from facet3d.errors import TooFewScansError
-from facet3d.matching.calibration import MIN_PEOPLE, Calibration, Sample
+from facet3d.matching.calibration.curve import MIN_PEOPLE, Calibration, Sample
 from facet3d.matching.decision import Source
 from facet3d.matching.matcher import Matcher
 from facet3d.matching.people import People, person_numbers, scans_of_each

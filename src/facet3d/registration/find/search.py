@@ -1,4 +1,4 @@
-"""Find every face in a cloud: try the reference at each peak, and ask the critic about the result."""
+"""Find every face in a cloud: try the reference at each peak, and classify the fit."""
 
 import math
 from typing import NamedTuple
@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.jit import kernel, kernel_no_alloc
-from facet3d.registration.critic import CLUES, clues, log_odds, promise
-from facet3d.registration.icp import align, move
-from facet3d.registration.peaks import find_peaks, flattest_direction, squared_distance, without_strays
+from facet3d.jit import inline_kernel, kernel
+from facet3d.registration.align.icp import align, move
+from facet3d.registration.find.classifier import FEATURES, fit_features, log_odds, rough_score
+from facet3d.registration.find.peaks import find_peaks, flattest_direction, squared_distance, without_strays
 from facet3d.registration.reference import Reference
 from facet3d.registration.voxels import voxel_means
 
@@ -31,12 +31,12 @@ class Effort(NamedTuple):
     peaks: int  # are tried at their most promising roll,
     likeliest_peaks: int  # and the highest of them
     rolls: int  # at this many rolls
-    least_promise: float  # of a rough fit that is worth finishing
+    least_score: float  # of a rough fit that is worth finishing
 
 
-QUICK = Effort(longest_stride=6, least_height=3.0, peaks=64, likeliest_peaks=4, rolls=3, least_promise=0.8)
+QUICK = Effort(longest_stride=6, least_height=3.0, peaks=64, likeliest_peaks=4, rolls=3, least_score=0.8)
 THOROUGH = Effort(
-    longest_stride=2, least_height=1.5, peaks=160, likeliest_peaks=20, rolls=_ROLLS, least_promise=0.2
+    longest_stride=2, least_height=1.5, peaks=160, likeliest_peaks=20, rolls=_ROLLS, least_score=0.2
 )
 
 
@@ -44,10 +44,10 @@ THOROUGH = Effort(
 def find_faces(
     cloud: Floats, reference: Reference, effort: Effort, sure: float
 ) -> tuple[Floats, Floats, Floats]:
-    """The poses (`face_from_cloud`) that were fitted to the end, with their log odds and their clues."""
+    """The poses (`face_from_cloud`) that were fitted to the end, with their log odds and their features."""
     peaks, points = find_peaks(without_strays(*voxel_means(cloud, _VOXEL)), effort.least_height, effort.peaks)
     most = len(peaks) * effort.rolls
-    poses, odds, all_clues = np.empty((most, 3, 4)), np.empty(most), np.empty((most, CLUES), np.float32)
+    poses, odds, all_features = np.empty((most, 3, 4)), np.empty(most), np.empty((most, FEATURES), np.float32)
     count = tried = 0
     for i in range(len(peaks)):
         if _on_a_head(peaks, i, poses[:count], odds, sure):
@@ -56,18 +56,18 @@ def find_faces(
         starts = _starts(face, peaks[i], reference, effort.rolls if tried < effort.likeliest_peaks else 1)
         tried += 1
         for pose in starts:
-            found = _fit(face, reference, pose, effort.least_promise)
+            found = _fit(face, reference, pose, effort.least_score)
             if len(found):
                 _copy(pose.ravel(), poses[count].ravel())
-                _copy(found, all_clues[count])
+                _copy(found, all_features[count])
                 odds[count] = log_odds(found, reference.critic)
                 count += 1
                 if odds[count - 1] > sure:
                     break
-    return poses[:count], odds[:count], all_clues[:count]
+    return poses[:count], odds[:count], all_features[:count]
 
 
-@kernel_no_alloc
+@inline_kernel
 def _on_a_head(peaks: Floats, i: int, poses: Floats, odds: Floats, sure: float) -> bool:
     for found in range(len(poses)):
         x, y, z = move(peaks, i, poses[found])
@@ -82,33 +82,33 @@ def _starts(face: Floats, peak: Floats, reference: Reference, count: int) -> Flo
     nose, area = _at_most(_within(face, peak, _NOSE_REACH), _NOSE_POINTS)
     if len(nose) < 20:
         return np.empty((0, 3, 4))
-    poses, promises, rigid = _rolled_poses(nose, peak), np.empty(_ROLLS), np.zeros(0, np.float32)
+    poses, scores, rigid = _rolled_poses(nose, peak), np.empty(_ROLLS), np.zeros(0, np.float32)
     for roll in range(_ROLLS):
         align(nose, area, reference, poses[roll], rigid, _FIRST_STEPS.copy())
-        promises[roll] = promise(clues(nose, area, reference, poses[roll], rigid))
+        scores[roll] = rough_score(fit_features(nose, area, reference, poses[roll], rigid))
     best = np.empty((count, 3, 4))
     for rank in range(count):
-        chosen = promises.argmax()
-        promises[chosen] = -np.inf
+        chosen = scores.argmax()
+        scores[chosen] = -np.inf
         _copy(poses[chosen].ravel(), best[rank].ravel())
         align(nose, area, reference, best[rank], rigid, _RIGID_STEPS.copy())
     return best
 
 
 @kernel
-def _fit(face: Floats, reference: Reference, pose: Floats, least_promise: float) -> Floats:
-    """Fit pose and shape, roughly and then fully. Returns the clues, or none if the rough fit is hopeless."""
+def _fit(face: Floats, reference: Reference, pose: Floats, least_score: float) -> Floats:
+    """Fit pose and shape, roughly and then fully. Returns its features, or none for a hopeless fit."""
     shape = np.zeros(reference.modes.shape[1], np.float32)
     few, area = _at_most(face, _FEW_POINTS)
     align(few, area, reference, pose, shape[:_FEW_MODES], _SHAPE_STEPS.copy())
-    if promise(clues(few, area, reference, pose, shape[:_FEW_MODES])) < least_promise:
+    if rough_score(fit_features(few, area, reference, pose, shape[:_FEW_MODES])) < least_score:
         return np.empty(0, np.float32)
     many, area = _at_most(face, _FACE_POINTS)
     align(many, area, reference, pose, shape, _LAST_STEPS.copy())
-    return clues(many, area, reference, pose, shape)
+    return fit_features(many, area, reference, pose, shape)
 
 
-@kernel_no_alloc
+@inline_kernel
 def _copy(source: Floats, target: Floats) -> None:
     """Assigning to a slice would do, but takes numba seconds to compile."""
     for i in range(len(source)):

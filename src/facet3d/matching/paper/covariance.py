@@ -4,6 +4,7 @@ import numpy as np
 
 from facet3d.arrays import Floats, Ints
 from facet3d.errors import TooFewScansError, UsageError
+from facet3d.parallel import single_threaded_blas
 
 # With this many features for each repeat scan, the default shrinkage is a half.
 _FEATURES_PER_REPEAT = 3
@@ -34,6 +35,8 @@ def whitening(features: Floats, numbers: Ints, shrinkage: float | None) -> Float
     The covariance is pooled within persons, then moved by `shrinkage` (0 to 1) towards the multiple of the
     identity that has the same trace. None chooses that share from the number of scans.
     """
+    from scipy.linalg import solve_triangular  # slow to import, and only fitting needs it
+
     residuals, width = within_person(features, numbers), features.shape[1]
     repeats = len(numbers) - int(numbers.max()) - 1
     covariance = residuals.T @ residuals / repeats
@@ -45,21 +48,11 @@ def whitening(features: Floats, numbers: Ints, shrinkage: float | None) -> Float
     covariance *= 1 - shrinkage
     covariance.flat[:: width + 1] += shrinkage * variance
     try:
-        return _inverse_of_lower(np.linalg.cholesky(covariance)).T
+        lower = np.linalg.cholesky(covariance)
     except np.linalg.LinAlgError as error:
         raise TooFewScansError(
             f"{repeats} repeat scans cannot give the covariance of {width} features. "
             "Add scans, or raise shrinkage."
         ) from error
-
-
-def _inverse_of_lower(lower: Floats) -> Floats:
-    """By halves, since NumPy's general inverse would do eight times the work."""
-    if len(lower) <= 64:
-        return np.linalg.inv(lower)
-    half = len(lower) // 2
-    inverse = np.zeros_like(lower)
-    first = inverse[:half, :half] = _inverse_of_lower(lower[:half, :half])
-    second = inverse[half:, half:] = _inverse_of_lower(lower[half:, half:])
-    inverse[half:, :half] = -second @ lower[half:, :half] @ first
-    return inverse
+    with single_threaded_blas():  # SciPy brings a BLAS of its own
+        return np.asarray(solve_triangular(lower, np.eye(width), lower=True).T)

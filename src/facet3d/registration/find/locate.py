@@ -6,11 +6,11 @@ import numpy as np
 
 from facet3d.errors import ScanError
 from facet3d.registration import sampling
-from facet3d.registration.finishing import cropped, finish
-from facet3d.registration.judge import relief
-from facet3d.registration.placement import Placement
+from facet3d.registration.align.surface import aligned, cropped
+from facet3d.registration.face import Placement
+from facet3d.registration.find.search import QUICK, SURE, THOROUGH, find_faces
+from facet3d.registration.quality import relief
 from facet3d.registration.reference import Reference
-from facet3d.registration.search import QUICK, SURE, THOROUGH, find_faces
 from facet3d.scans import Scan
 
 # Log odds: from which a candidate is worth a second look, is a face, and is one without a look at its relief.
@@ -65,8 +65,8 @@ def _is_face(candidate: _Candidate, scan: Scan, reference: Reference) -> bool:
     """The search is coarse, and creased cloth can fool it. In detail, cloth has no eyes, nostrils or lips."""
     if candidate.odds > _PLAIN_ODDS:
         return True
-    face = finish(cropped(scan, candidate.placement), candidate.placement, reference)
-    return candidate.odds + _ODDS_PER_RELIEF * (relief(face, reference) - _NEUTRAL_RELIEF) > _FACE_ODDS
+    *_, surface = aligned(cropped(scan, candidate.placement), candidate.placement, reference)
+    return candidate.odds + _ODDS_PER_RELIEF * (relief(surface, reference) - _NEUTRAL_RELIEF) > _FACE_ODDS
 
 
 def _one_per_head(candidates: list[_Candidate]) -> list[_Candidate]:

@@ -7,13 +7,21 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from facet3d.arrays import Floats
-from facet3d.matching.extractor import Extractor
+from facet3d.arrays import Floats, Ints
+from facet3d.errors import TooFewScansError, UsageError
+from facet3d.matching.faceset import FaceSet
 from facet3d.matching.matcher import State
+from facet3d.matching.paper.covariance import most_separating, whitening
+from facet3d.matching.paper.extractor import Extractor
+from facet3d.projections import Blocks
 from facet3d.registration.face import Face
 from facet3d.tensorfile import Arrays
+from facet3d.text import counted
 
 BlockFusion = Literal["ranks", "scores"]
+
+# The covariance of this many features takes 0.3 GB.
+MAX_FEATURES = 6000
 
 # Keeps the score of two equal templates finite. One person's scans lie about 1 apart per feature.
 _LEAST_SQUARED_DISTANCE = 1e-2
@@ -36,6 +44,34 @@ class MahalanobisMatcher:
     mean: Floats
     whitening: Floats
     fusion: BlockFusion | None
+
+    @classmethod
+    def fit(
+        cls,
+        name: str,
+        extractor: Extractor,
+        faces: FaceSet,
+        numbers: Ints,
+        *,
+        fusion: BlockFusion | None,
+        shrinkage: float | None,
+        best: int | None,
+    ) -> "MahalanobisMatcher":
+        """Learn the projection and the covariance. The other arguments are those of `Method`."""
+        _check_repeats(name, len(faces), len(set(numbers)))
+        extractor, count = extractor.fitted(faces, numbers), 1
+        if fusion and isinstance(extractor.projection, Blocks):
+            count = extractor.projection.count(np.shape(extractor.representation(faces[0])))
+        blocks = extractor(faces).reshape(len(faces), count, -1)
+        width = blocks.shape[2]
+        if (best or width) > MAX_FEATURES:
+            raise UsageError(f"{name} gives {width:,} features. Project them to {MAX_FEATURES:,} or fewer.")
+        matrices = []
+        for block in blocks.swapaxes(0, 1):
+            kept = np.arange(width) if best is None else most_separating(block, numbers, best)
+            matrices.append(np.zeros((width, len(kept))))
+            matrices[-1][kept] = whitening(block[:, kept], numbers, shrinkage)
+        return cls(extractor, blocks.mean(axis=0), np.stack(matrices), fusion)
 
     @property
     def width(self) -> int:
@@ -86,4 +122,13 @@ class MahalanobisMatcher:
     def from_state(cls, arrays: Arrays, settings: dict[str, Any]) -> "MahalanobisMatcher":
         return cls(
             Extractor.from_state(arrays, settings), arrays["mean"], arrays["whitening"], settings["fusion"]
+        )
+
+
+def _check_repeats(name: str, scans: int, people: int) -> None:
+    if scans - people < 2:
+        raise TooFewScansError(
+            f"{name} learns how one person's scans vary, and got {counted(scans, 'scan')} of "
+            f"{counted(people, 'person', 'people')} to train on. Add a second scan of two people or "
+            "more, train on other people (--train), or use the default method, which needs no training."
         )

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from facet3d.arrays import Floats, Ints
-from facet3d.jit import kernel, kernel_no_alloc
+from facet3d.jit import inline_kernel, kernel
 from facet3d.registration.reference import Reference
 
 # Points within this many mm² err together, so against the shape prior they count as one.
@@ -18,7 +18,7 @@ _BATCH = 272  # points at a time, so that their equations stay in the nearest ca
 _LANES = 16  # sums run over a multiple of this many points, which keeps them vectorised
 
 
-@kernel_no_alloc
+@inline_kernel
 def move(points: Floats, i: int, pose: Floats) -> tuple[float, float, float]:
     x, y, z = points[i, 0], points[i, 1], points[i, 2]
     return (
@@ -36,7 +36,7 @@ def moved(points: Floats, pose: Floats) -> Floats:
     return result
 
 
-@kernel_no_alloc
+@inline_kernel
 def nearest_plane(x: float, y: float, z: float, nearest: Ints, lattice: Floats) -> int:
     """The reference's plane for a point in face axes, or -1."""
     i, j, k = (x - lattice[0]) / lattice[3], (y - lattice[1]) / lattice[3], (z - lattice[2]) / lattice[3]
@@ -44,7 +44,7 @@ def nearest_plane(x: float, y: float, z: float, nearest: Ints, lattice: Floats) 
     return int(nearest[int(i), int(j), int(k)]) if inside else -1
 
 
-@kernel_no_alloc
+@inline_kernel
 def height_over(x: float, y: float, z: float, planes: Floats, p: int) -> float:
     return float(
         (x - planes[p, 0]) * planes[p, 3]
@@ -53,7 +53,7 @@ def height_over(x: float, y: float, z: float, planes: Floats, p: int) -> float:
     )
 
 
-@kernel_no_alloc
+@inline_kernel
 def fitted_height(modes: Floats, p: int, shape: Floats) -> float:
     """How far the fitted face stands off a plane."""
     height = np.float32(0)
@@ -86,7 +86,7 @@ def align(
             shape[k] += step[6 + k]
 
 
-@kernel_no_alloc
+@inline_kernel
 def _linearise(
     points: Floats,
     start: int,
@@ -126,7 +126,7 @@ def _linearise(
     return len(points), count
 
 
-@kernel_no_alloc
+@inline_kernel
 def _accumulate(system: Floats, size: int, count: int, normal: Floats) -> None:
     """Add the lower triangle of `system @ system.T`, four entries at a time to save loads."""
     padded = (count + _LANES - 1) // _LANES * _LANES
@@ -148,7 +148,7 @@ def _accumulate(system: Floats, size: int, count: int, normal: Floats) -> None:
                 normal[a, b + offset] += total
 
 
-@kernel_no_alloc
+@inline_kernel
 def _add_priors(normal: Floats, shape: Floats, strength: float) -> None:
     """Hold the shape near the mean, and damp the pose where the points leave it free."""
     for axis in range(3):
@@ -178,7 +178,7 @@ def _solve(normal: Floats, size: int) -> Floats:
     return step
 
 
-@kernel_no_alloc
+@inline_kernel
 def _turn_and_shift(pose: Floats, step: Floats) -> None:
     """Apply a small rotation vector and a shift. Cayley's formula keeps the rotation exact."""
     a, b, c = step[0] / 2, step[1] / 2, step[2] / 2

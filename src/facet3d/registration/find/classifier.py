@@ -3,25 +3,25 @@
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.jit import kernel, kernel_no_alloc
-from facet3d.registration.icp import fitted_height, height_over, move, nearest_plane
+from facet3d.jit import inline_kernel, kernel
+from facet3d.registration.align.icp import fitted_height, height_over, move, nearest_plane
 from facet3d.registration.reference import Reference
 
 # The face in zones, alike on both sides: three from the middle outwards, and six from chin to forehead.
 _ZONE_COLUMNS, _ZONE_ROWS = 3, 6
 _ZONE_WIDTH, _ZONE_HEIGHT, _CHIN = 21.0, 26.0, -75.0
 _CLOSE, _NEAR, _IN_FRONT, _BEHIND, _KINDS = 0, 1, 2, 3, 4
-_TALLIES = _ZONE_COLUMNS * _ZONE_ROWS * _KINDS
-_LOPSIDED, _BESIDE, _COARSE_SHAPE, _FINE_SHAPE = range(_TALLIES, _TALLIES + 4)
-CLUES = _TALLIES + 4
+_ZONE_FEATURES = _ZONE_COLUMNS * _ZONE_ROWS * _KINDS
+_LOPSIDED, _BESIDE, _COARSE_SHAPE, _FINE_SHAPE = range(_ZONE_FEATURES, _ZONE_FEATURES + 4)
+FEATURES = _ZONE_FEATURES + 4
 
 
 @kernel
-def clues(points: Floats, area: float, reference: Reference, pose: Floats, shape: Floats) -> Floats:
+def fit_features(points: Floats, area: float, reference: Reference, pose: Floats, shape: Floats) -> Floats:
     """For each zone, the area that fits closely, nearly, or lies off the face; then how odd the shape is."""
     planes, modes, nearest, lattice = reference.planes, reference.modes, reference.nearest, reference.lattice
     spread_column = 7 if len(shape) else 6
-    found = np.zeros(CLUES, np.float32)
+    found = np.zeros(FEATURES, np.float32)
     share = area / (2 * _ZONE_WIDTH * _ZONE_HEIGHT)
     for i in range(len(points)):
         x, y, z = move(points, i, pose)
@@ -47,8 +47,8 @@ def clues(points: Floats, area: float, reference: Reference, pose: Floats, shape
     return found
 
 
-@kernel_no_alloc
-def promise(found: Floats) -> float:
+@inline_kernel
+def rough_score(found: Floats) -> float:
     """A rough score, to rank poses that are not yet fitted well enough for `log_odds`."""
     total = -found[_COARSE_SHAPE] - found[_FINE_SHAPE] - found[_BESIDE] / 2
     for zone in range(_ZONE_COLUMNS * _ZONE_ROWS):
@@ -59,16 +59,16 @@ def promise(found: Floats) -> float:
     return float(total)
 
 
-@kernel_no_alloc
-def log_odds(found: Floats, critic: Floats) -> float:
+@inline_kernel
+def log_odds(found: Floats, weights: Floats) -> float:
     """That a fully fitted pose is a face's, by a network with one hidden layer.
 
-    Each row of `critic` is a hidden unit: its weight for each clue, its bias, and its weight in the answer.
+    Each row of `weights` is a hidden unit: its input weights, its bias, and its weight in the answer.
     """
     total = 0.0
-    for unit in range(len(critic)):
-        drive = critic[unit, CLUES]
-        for clue in range(CLUES):
-            drive += critic[unit, clue] * found[clue]
-        total += max(drive, 0) * critic[unit, CLUES + 1]
+    for unit in range(len(weights)):
+        drive = weights[unit, FEATURES]
+        for feature in range(FEATURES):
+            drive += weights[unit, feature] * found[feature]
+        total += max(drive, 0) * weights[unit, FEATURES + 1]
     return total

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from facet3d.arrays import Bools, Floats, Real
-from facet3d.jit import kernel, kernel_no_alloc
+from facet3d.jit import inline_kernel, kernel
 from facet3d.registration import grid
-from facet3d.registration.icp import fitted_height, height_over, nearest_plane
+from facet3d.registration.align.icp import fitted_height, height_over, nearest_plane
 from facet3d.registration.reference import Reference
 
 _GRID = np.array([grid.LEFT, grid.TOP, grid.PITCH])
@@ -99,7 +99,7 @@ def _discount_spikes(samples: Floats, smooth: Floats) -> float:
     return noise
 
 
-@kernel_no_alloc
+@inline_kernel
 def _interpolated(image: Floats, row: Real, column: Real) -> float:
     r, c = np.uint32(row), np.uint32(column)
     down, right = row - np.float32(r), column - np.float32(c)

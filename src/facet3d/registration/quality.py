@@ -5,9 +5,8 @@ import numpy as np
 from facet3d.arrays import Floats
 from facet3d.errors import Hint, ScanError
 from facet3d.registration import grid
-from facet3d.registration.face import Face
+from facet3d.registration.align.resample import Surface, blurred
 from facet3d.registration.reference import Reference
-from facet3d.registration.resample import Surface, blurred
 
 DEFAULT_MIN_QUALITY = 0.3
 
@@ -38,10 +37,10 @@ def poor_quality(surface: Surface, points: Floats, least: float) -> ScanError:
     return ScanError("low_quality", reason, hint)
 
 
-def relief(face: Face, reference: Reference) -> float:
+def relief(surface: Surface, reference: Reference) -> float:
     """How much of the reference's eyes, nose and mouth the face shows: 0 for a smooth thing, at most 1."""
-    seen = _FEATURES & face.observed
-    own, usual = _details(face.depth)[seen], _details(reference.depth)[seen]
+    seen = _FEATURES & surface.observed
+    own, usual = _details(surface.depth)[seen], _details(reference.depth)[seen]
     return min(float(own @ usual / max(usual @ usual, 1e-6)), 1.0)
 
 

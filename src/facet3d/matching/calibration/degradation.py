@@ -10,14 +10,14 @@ from facet3d.registration.face import Face
 
 _SPARSE_POINTS = 1200
 
-WEAKENINGS: dict[str, Callable[[Floats], Floats]] = {
+DEGRADATIONS: dict[str, Callable[[Floats], Floats]] = {
     "sparse": lambda points: points[np.random.default_rng(0).permutation(len(points))[:_SPARSE_POINTS]],
     "side hidden": lambda points: points[points[:, 0] < 20],
     "mouth hidden": lambda points: points[points[:, 1] > -22],
 }
 
 
-def weakened(face: Face, weakening: Callable[[Floats], Floats]) -> Face | None:
+def degraded(face: Face, degradation: Callable[[Floats], Floats]) -> Face | None:
     """The face registered again from part of its points, or None if a scan so poor would be refused."""
-    weak = realign(weakening(face.points))
-    return weak if weak.quality >= DEFAULT_MIN_QUALITY else None
+    poor = realign(degradation(face.points))
+    return poor if poor.quality >= DEFAULT_MIN_QUALITY else None

@@ -1,14 +1,12 @@
-"""The table of named methods, and names such as `depth-dct:k=8` or `cloud-ica+default`."""
+"""The table of named methods, and the sizes that may follow a name, as in `depth-dct:k=8`."""
 
-import difflib
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from facet3d.errors import UsageError
 from facet3d.matching.faceset import Representation
-from facet3d.matching.mahalanobis import BlockFusion
-from facet3d.matching.method import AnyMethod, DefaultMethod, Fusion, Method
+from facet3d.matching.paper.mahalanobis import BlockFusion
 from facet3d.projections import DCT, DFT, ICA, NMF, Blocks, CloudDFT, RadialDFT
 from facet3d.representations import DistanceVolume, depth_image, distance_volume, ordered_cloud
 
@@ -27,7 +25,7 @@ def _radial_dft(k: int) -> RadialDFT:
     return RadialDFT(k * k - 1)
 
 
-_TABLE = {
+TABLE = {
     "cloud-dft": _Row(ordered_cloud, CloudDFT, 400, 0.9586),
     "cloud-ica": _Row(ordered_cloud, ICA, 50, 0.9979),
     "cloud-nmf": _Row(ordered_cloud, NMF, 50, 0.9979),
@@ -44,43 +42,22 @@ _TABLE = {
     "block-dct-scores": _Row(depth_image, DCT, 6, None, 20, "scores"),
 }
 
-METHOD_NAMES = (DefaultMethod.name, *_TABLE)
-
 # The paper's twelve, with the rank-1 rate that it reports for each on 3D-RMA.
-PAPER_METHODS = {name: row.paper_rank1 for name, row in _TABLE.items() if row.paper_rank1}
+PAPER_METHODS = {name: row.paper_rank1 for name, row in TABLE.items() if row.paper_rank1}
 
 
-def as_method(method: str | AnyMethod) -> AnyMethod:
-    """The method that a name stands for. A method is returned as it is."""
-    if isinstance(method, AnyMethod):
-        return method
-    if not isinstance(method, str):
-        raise UsageError(f"Expected a method's name or a facet3d.Method, not {type(method).__name__}.")
-    parts = [_named(part) for part in re.sub(r"\s", "", method).lower().split("+")]
-    return parts[0] if len(parts) == 1 else Fusion(parts)
-
-
-def _named(text: str) -> AnyMethod:
-    name, _, settings = text.partition(":")
-    name = name.replace("_", "-").replace("nnmf", "nmf")
-    if name not in METHOD_NAMES:
-        guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, METHOD_NAMES, 1))
-        raise UsageError(f"There is no method {name!r}.{guess} Choose from {', '.join(METHOD_NAMES)}.")
-    if name == DefaultMethod.name:
-        if settings:
-            raise UsageError("The default method takes no sizes.")
-        return DefaultMethod()
-    row = _TABLE[name]
+def arguments(name: str, settings: str) -> dict[str, Any]:
+    """The keywords of `Method` for a row of the table, with sizes such as "k=8,best=50"."""
+    row = TABLE[name]
     sizes = _sizes(name, row, settings)
     projection = row.projection(sizes.get("k", row.k))
-    return Method(
-        f"{name}:{settings}" if settings else name,
-        DistanceVolume(sizes["voxels"]) if "voxels" in sizes else row.representation,
-        Blocks(projection, sizes.get("block", row.block)) if row.block else projection,
-        fusion=row.fusion,
-        shrinkage=sizes.get("shrinkage"),
-        best=sizes.get("best"),
-    )
+    return {
+        "representation": DistanceVolume(sizes["voxels"]) if "voxels" in sizes else row.representation,
+        "projection": Blocks(projection, sizes.get("block", row.block)) if row.block else projection,
+        "fusion": row.fusion,
+        "shrinkage": sizes.get("shrinkage"),
+        "best": sizes.get("best"),
+    }
 
 
 def _sizes(name: str, row: _Row, settings: str) -> dict[str, Any]:
