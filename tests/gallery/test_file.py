@@ -78,7 +78,7 @@ def test_a_file_that_is_no_database(path, content):
 
 
 def test_a_newer_format(gallery, path):
-    run_sql(path, "PRAGMA user_version = 2")
+    run_sql(path, "PRAGMA user_version = 99")
     assert_refused_unchanged(path, "Upgrade facet3d")
     with pytest.raises(GalleryError, match="Upgrade facet3d"):
         gallery.remove("ada")

@@ -1,6 +1,5 @@
 """Rebuilding and calibrating."""
 
-import functools
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +7,10 @@ import pytest
 from invented_faces import invented_face, invented_model
 
 from facet3d.errors import GalleryError, ScanError, TooFewScansError
-from facet3d.gallery import Gallery, maintenance, search
+from facet3d.gallery import Gallery, rebuilding, search
 from facet3d.gallery.storage import records
 from facet3d.gallery.storage.index import Rows
 from facet3d.matching import Model, modelfile
-from facet3d.registration import realign, reference_face
 
 OTHER_MODEL = Path(__file__).parent / "version_1" / "model.safetensors"
 NAMES = [f"p{person}" for person in range(5)]
@@ -57,42 +55,31 @@ def test_rebuilding_with_a_new_model_equals_enrolling_with_it(real, path, face_o
     np.testing.assert_allclose(real.export("p0")["template"], expected, atol=1e-4)
 
 
-def test_a_changed_reference_face_needs_nobody_scanned_again(real, face_of, monkeypatch):
+def test_changed_features_need_nobody_scanned_again(real, face_of, monkeypatch):
     real.rebuild(OTHER_MODEL)
-    old, shift = reference_face(), np.float32([0, 0, 5])
-    planes, lattice = old.planes.copy(), old.lattice.copy()
-    planes[:, :3] += shift
-    lattice[:3] += shift
-    new = old._replace(planes=planes, lattice=lattice, depth=old.depth + shift[2])
-    monkeypatch.setattr(records, "realign", functools.partial(realign, reference=new))
     monkeypatch.setattr(modelfile, "FEATURE_VERSION", "next")
-    same = [realign(face_of(person).points, new) for person in range(1, 5)]
-    assert np.median(same[0].depth - face_of(1).depth) == pytest.approx(5, abs=0.5)
-
+    probes = [face_of(person, 1) for person in range(5)]
     with Gallery(real.path) as upgraded:
-        for use in (lambda: upgraded.identify(same[0]), lambda: upgraded.enroll("p1", same[0])):
+        for use in (lambda: upgraded.identify(probes[1]), lambda: upgraded.enroll("p1", probes[1])):
             with pytest.raises(GalleryError, match="gallery rebuild"):
                 use()
         upgraded.remove_scan("p0", upgraded.scans("p0")[1].id)
         upgraded.rebuild()
-        assert best(upgraded, [realign(face_of(person, 1).points, new) for person in range(5)]) == NAMES
-        stored = np.array([upgraded.export(name)["template"] for name in NAMES[1:]])
-        moved = np.linalg.norm(stored - upgraded.model.encode([face_of(p) for p in range(1, 5)]), axis=1)
-        assert (np.linalg.norm(stored - upgraded.model.encode(same), axis=1) < moved / 3).all()
+        assert best(upgraded, probes) == NAMES
 
 
-def test_a_rebuild_that_fails_changes_nothing(real, face_of, files, monkeypatch):
-    before, answer, calls = files(), real.identify(face_of(4, 1)), iter(range(9))
+def test_a_rebuild_that_fails_changes_no_answer(real, face_of, monkeypatch):
+    answer, calls = real.identify(face_of(4, 1)), iter(range(9))
 
     def fail_late(record):
         if next(calls) == 4:
             raise ScanError("no_face", "no face.")
         return records.face_from(record)
 
-    monkeypatch.setattr(maintenance, "face_from", fail_late)
-    with pytest.raises(GalleryError, match=r"Nothing was rebuilt.*'p3'"):
+    monkeypatch.setattr(rebuilding, "face_from", fail_late)
+    with pytest.raises(GalleryError, match=r"of 'p3' cannot be encoded"):
         real.rebuild(OTHER_MODEL, jobs=1)
-    assert (files(), real.identify(face_of(4, 1))) == (before, answer)
+    assert real.identify(face_of(4, 1)) == answer
 
 
 def test_a_rebuild_in_the_middle_of_a_search_mixes_no_vectors(real, path, face_of, monkeypatch):

@@ -175,6 +175,11 @@ def test_a_record_realigns_to_the_same_face_or_to_a_moved_reference(face_of):
     assert (realign(face.points, moved).points - face.points).mean(axis=0) == pytest.approx(up, abs=0.5)
 
 
+def test_a_record_can_stay_where_it_lies_however_far_off(face_of):
+    points = face_of(1).points + np.float32([0, 0, 25])
+    np.testing.assert_allclose(realign(points, stay=True).points, points, atol=1e-3)
+
+
 def test_a_saved_face_comes_back_whole(face_of, tmp_path):
     face, path = face_of(1), tmp_path / "one.FACE"
     face.save(path)

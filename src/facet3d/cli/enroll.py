@@ -1,11 +1,12 @@
 """facet3d enroll"""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from facet3d.cli.gallery_options import Expires, GalleryPath, Notes, open_gallery, parse_expiry
+from facet3d.cli.gallery_options import Expires, GalleryPath, Notes, migrate, open_gallery, parse_expiry
 from facet3d.cli.options import BatchFlags, DatasetFlags
 from facet3d.cli.output import Output
 from facet3d.cli.sources import scan_files
@@ -39,11 +40,10 @@ def enroll(
     until = parse_expiry(expires)
     pairs = _one_person(name, sources, out) if name is not None else _many_people(sources, dataset, out)
     added = 0
-    with (
-        open_gallery(gallery, model) as people,
-        flags.open() as options,
-        out.progress("Enrolling") as progress,
-    ):
+    with open_gallery(gallery, model) as people, ExitStack() as stack:
+        options = stack.enter_context(flags.open())
+        migrate(people, out, flags.jobs)
+        progress = stack.enter_context(out.progress("Enrolling"))
         results = people.enroll_stream(
             pairs, notes=notes, expires=until, force=force, progress=progress, **options
         )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facet3d.cli.destinations import begins_with, check_destination
-from facet3d.cli.gallery_options import Expires, GalleryPath, Name, Notes, open_gallery, parse_expiry
+from facet3d.cli.gallery_options import Expires, GalleryPath, Name, Notes, migrate, open_gallery, parse_expiry
 from facet3d.cli.options import Fmr, Fpir
 from facet3d.cli.output import Output, local_time
 from facet3d.errors import UsageError
@@ -139,6 +139,7 @@ def calibrate(
 ) -> None:
     """Set the thresholds from the enrolled people, and keep the rates that are given."""
     with open_gallery(gallery) as people:
+        migrate(people, out)
         calibration = people.calibrate(fmr=fmr, fpir=fpir, force=force)
         rates, size = people.rates, len(people)
     shortfall = calibration.shortfall(rates.search_fmr(size))
@@ -159,11 +160,9 @@ def rebuild(
         str | None,
         typer.Option(metavar="FILE", help="Change to this model, or to this release's with `default`."),
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option("--jobs", "-j", min=1, help="People to work on at once.")
-    ] = None,
+    jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Scans to work on at once.")] = None,
 ) -> None:
-    """Align and encode every stored scan again. The gallery's own calibration lapses."""
+    """Encode every stored scan again. If stopped, it resumes. The gallery's own calibration lapses."""
     from facet3d.cli.compiling import announce_compilation
     from facet3d.matching import Model
 

@@ -1,14 +1,18 @@
 """What the commands that use a gallery share."""
 
 import re
+from contextlib import ExitStack
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from facet3d.cli.output import Output
+
 if TYPE_CHECKING:
     from facet3d.gallery import Gallery
+    from facet3d.parallel import Progress
 
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery file, such as people.db.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="An enrolled person's name.")]
@@ -23,6 +27,23 @@ def open_gallery(path: Path, model: Path | None = None) -> "Gallery":
     from facet3d.gallery import Gallery
 
     return Gallery(path, model, interface="cli")
+
+
+def migrate(gallery: "Gallery", out: Output, jobs: int | None = None) -> None:
+    """Before a search or an enrolment, so that the user sees it. Says nothing unless it is due."""
+    with ExitStack() as stack:
+        bar: Progress | None = None
+
+        def report(done: int, total: int | None) -> None:
+            nonlocal bar
+            if bar is None:
+                out.note(f"Moving {gallery.path.name} to this release's model. If stopped, it resumes.")
+                bar = stack.enter_context(out.progress("Migrating"))
+            bar(done, total)
+
+        notes = gallery.migrate(jobs=jobs, progress=report)
+    for note in notes:
+        out.note(note)
 
 
 def parse_expiry(text: str | None) -> datetime | None:

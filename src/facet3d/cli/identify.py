@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facet3d.cli.gallery_options import GalleryPath, Name, open_gallery
+from facet3d.cli.gallery_options import GalleryPath, Name, migrate, open_gallery
 from facet3d.cli.options import Fmr, Fpir, ScanFlags, ScanPaths
 from facet3d.cli.output import NO_MATCH, Output
 from facet3d.cli.sources import scan_files
@@ -36,6 +36,7 @@ def identify(
         people.count()  # A wrong path is an error even if every scan is refused.
         search = functools.partial(people.identify, top=top, fmr=fmr, fpir=fpir)
         scans = scan_files(scans, out)
+        migrate(people, out, flags.jobs)
         if burst:
             faces, paths = _burst(scans, flags, out)
             if faces:
@@ -63,6 +64,7 @@ def verify(
         faces, paths = _burst(scan_files(scans, out), flags, out)
         if not faces:
             return
+        migrate(people, out, flags.jobs)
         result = people.verify(person, *faces, fmr=fmr)
     verdict = f"{'Matches' if result.match else 'Does not match'} {person.name}"
     text = f"{verdict} (score {result.score:.1f}, threshold {result.threshold:.1f})"

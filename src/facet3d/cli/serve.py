@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facet3d.cli.gallery_options import GalleryPath
+from facet3d.cli.gallery_options import GalleryPath, migrate
 from facet3d.cli.options import Fmr, Fpir
 from facet3d.cli.output import Output
 from facet3d.errors import GalleryError
@@ -103,6 +103,7 @@ def _run(
 
     announce_compilation()
     with Gallery(path, create=create, interface="http") as gallery:
+        migrate(gallery, out, settings.jobs)
         server = Server(gallery, settings, address)
         people = counted(len(gallery), "person", "people")
         out.result({"ok": True, "url": server.url}, f"Serving {people} at {server.url} (Ctrl+C stops it)")

@@ -1,7 +1,7 @@
 """Enrolled people in one SQLite file, and the search among them.
 
-Start at `gallery.Gallery`. Its calls go to `enrolment`, `search`, `maintenance` and `keys`,
-and theirs to `storage`.
+Start at `gallery.Gallery`. Its calls go to `enrolment`, `search`, `rebuilding`, `maintenance` and
+`keys`, and theirs to `storage`.
 """
 
 from facet3d.gallery.entries import Change, DeviceKey, Enrolment, Person, StoredScan

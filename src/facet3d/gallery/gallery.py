@@ -12,7 +12,7 @@ import numpy as np
 
 from facet3d.batch import BatchOptions
 from facet3d.errors import GalleryError, ScanError, UsageError
-from facet3d.gallery import enrolment, fields, maintenance, search
+from facet3d.gallery import enrolment, fields, maintenance, rebuilding, search
 from facet3d.gallery.enrolment import Job, Terms
 from facet3d.gallery.entries import Change, Enrolment, Person, StoredScan, Who
 from facet3d.gallery.keys import DeviceKeys
@@ -36,6 +36,7 @@ class Gallery:
         model: what a new gallery embeds in place of the default matcher.
         create: make a missing file at once, with nobody in it.
         interface: how the change log describes this program.
+        migration_progress: told of the people done when a search or an enrolment has to `migrate` first.
     """
 
     def __init__(
@@ -45,11 +46,14 @@ class Gallery:
         *,
         create: bool = False,
         interface: str = "python",
+        migration_progress: Progress | None = None,
     ):
         self._store = Store(path, interface)
         self.path = self._store.database.path
         self.keys = DeviceKeys(self._store)
         self._asked_for = None if model is None else as_model(model)
+        self._migration = rebuilding.Migration(self._store)
+        self._migration_progress = migration_progress
         try:
             if self._store.database.exists():
                 self._check_model()
@@ -90,8 +94,20 @@ class Gallery:
         with self._store.reading() as transaction:
             return transaction.rates()
 
+    def migrate(self, *, jobs: int | None = None, progress: Progress | None = None) -> tuple[str, ...]:
+        """Move from an earlier release's default model to today's, as the first search or enrolment would.
+
+        Returns notes for the user, which decisions carry too: that their calibration has lapsed, or why
+        the gallery could not move. In that case it answers with the old model until it is opened again.
+        """
+        keeps_its_model = self._asked_for and not _is_default(self._asked_for)
+        if keeps_its_model or not self._store.database.exists():
+            return ()
+        return self._migration.run(jobs, progress or self._migration_progress)
+
     def warm_up(self) -> None:
-        """Load the model, the index and its kernel now, and not during the first search."""
+        """Migrate, and load the model, the index and its kernel now, and not during the first search."""
+        self.migrate()
         with self._store.reading() as transaction:
             transaction.model()
             index = transaction.index
@@ -157,23 +173,23 @@ class Gallery:
         **options: Unpack[RegistrationOptions],
     ) -> Identification:
         """Who this is, if anybody. Several scans are frames of one attempt, and get one decision."""
-        burst = search.Burst.of(scans, options)
+        burst, notes = search.Burst.of(scans, options), self.migrate()
 
         def decide(model: Model) -> Identification:
             return search.identify(self._store, model, model.encode_burst(burst.faces), top, fmr, fpir)
 
-        return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)))
+        return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)), *notes)
 
     def verify(
         self, who: Who, *scans: FaceSource, fmr: float | None = None, **options: Unpack[RegistrationOptions]
     ) -> Comparison:
         """Whether this is that person. Several scans are frames of one attempt, and get one decision."""
-        burst = search.Burst.of(scans, options)
+        burst, notes = search.Burst.of(scans, options), self.migrate()
 
         def decide(model: Model) -> Comparison:
             return search.verify(self._store, model, model.encode_burst(burst.faces), who, fmr)
 
-        return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)))
+        return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)), *notes)
 
     def person(self, name: str | None = None, *, id: str | None = None) -> Person:
         if (name is None) == (id is None):
@@ -260,18 +276,20 @@ class Gallery:
 
         Raises TooFewScansError if there are too few pairs of people to support `fmr`, unless forced.
         """
+        self.migrate()  # which would otherwise discard this calibration
         return _despite_rebuilds(lambda: maintenance.calibrate(self._store, fmr, fpir, force))
 
     def rebuild(
         self, model: ModelSource = None, *, jobs: int | None = None, progress: Progress | None = None
     ) -> int:
-        """Align and encode every record again, with a new model if given. Returns the number of people.
+        """Encode every record again, with a new model if given. Returns the number of people.
 
-        It is one transaction. The gallery's own calibration lapses.
+        Others can use the gallery meanwhile. If it is stopped, the same call resumes it. The gallery's own
+        calibration lapses.
         """
-        count = maintenance.rebuild(self._store, None if model is None else as_model(model), jobs, progress)
+        rebuilding.rebuild(self._store, None if model is None else as_model(model), jobs, progress)
         self._asked_for = None
-        return count
+        return self.count()
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Write a checked copy to a new file, even while others use the gallery."""
@@ -281,15 +299,24 @@ class Gallery:
         if not self._store.database.exists():
             return as_model(self._asked_for)
         self._check_model()
+        self.migrate()
         return self.model
 
     def _check_model(self) -> None:
+        if self._asked_for is None:
+            return
         with self._store.reading() as transaction:
-            if self._asked_for and self._asked_for.fingerprint != transaction.state.fingerprint:
+            if self._asked_for.fingerprint != transaction.state.fingerprint and not (
+                _is_default(self._asked_for) and transaction.migration_is_due()
+            ):
                 raise GalleryError(
                     f"{self.path} holds another model. Leave the model out, or change to it with "
                     "`facet3d gallery rebuild GALLERY --model FILE`."
                 )
+
+
+def _is_default(model: Model) -> bool:
+    return model.fingerprint == Model.default().fingerprint
 
 
 def _despite_rebuilds(work: Callable[[], Result]) -> Result:

@@ -1,65 +1,23 @@
-"""Looking after a gallery: rebuild, calibrate, export and back up."""
+"""Looking after a gallery: calibrate, export and back up."""
 
 import os
 import random
 import tempfile
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from facet3d.arrays import Floats
-from facet3d.errors import GalleryError, ScanError, TooFewScansError
+from facet3d.errors import GalleryError, TooFewScansError
 from facet3d.gallery.storage import people, scans
 from facet3d.gallery.storage.database import explained
-from facet3d.gallery.storage.records import face_from, unpack_points
+from facet3d.gallery.storage.records import unpack_points
 from facet3d.gallery.storage.store import Store
 from facet3d.gallery.storage.transaction import Transaction
-from facet3d.matching import Calibration, Model
-from facet3d.parallel import Progress, ordered_map, with_progress
+from facet3d.matching import Calibration
 
 # These give 8 million pairs, and the work grows with their square.
 CALIBRATION_PEOPLE = 4000
-
-
-def rebuild(store: Store, model: Model | None, jobs: int | None, progress: Progress | None) -> int:
-    with store.writing() as transaction:
-        new = model or transaction.embedded_model()
-        transaction.embed(new)
-        everyone = people.everyone(transaction)
-
-        def load(row: people.Row) -> tuple[str, list[tuple[scans.Row, bytes]]]:
-            theirs = scans.of_person(transaction, row.number)
-            return people.name_of(transaction, row), [
-                (s, transaction.records.get(s.record_cell)) for s in theirs
-            ]
-
-        def encode(loaded: tuple[str, list[tuple[scans.Row, bytes]]]) -> tuple[str, list[scans.Row], Floats]:
-            name, records = loaded
-            templates = [_encode_record(new, record, name, scan.id) for scan, record in records]
-            return name, [scan for scan, _ in records], np.stack(templates)
-
-        with closing(ordered_map(encode, map(load, everyone), jobs=jobs)) as encoded:
-            results = with_progress(encoded, len(everyone), progress)
-            for row, (name, theirs, templates) in zip(everyone, results, strict=True):
-                for scan, template in zip(theirs, templates, strict=True):
-                    scans.set_template(transaction, scan, template)
-                pooled = new.pool(templates)
-                people.set_slot(transaction, row, name, pooled, new.search_vectors(pooled[None])[0])
-        transaction.log("rebuild")
-    return len(everyone)
-
-
-def _encode_record(model: Model, record: bytes, name: str, scan_id: str) -> Floats:
-    try:
-        template: Floats = model.encode([face_from(record)])[0]
-    except ScanError as error:
-        raise GalleryError(
-            f"Nothing was rebuilt, because of scan {scan_id} of {name!r}: {error} "
-            "Remove that scan and try again."
-        ) from error
-    return template
 
 
 def calibrate(store: Store, fmr: float | None, fpir: float | None, force: bool) -> Calibration:

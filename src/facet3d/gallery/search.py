@@ -45,9 +45,9 @@ class Burst:
     def refusals(self) -> list[ScanError]:
         return [frame for frame in self.frames if isinstance(frame, ScanError)]
 
-    def noted_in(self, decision: Decision) -> Decision:
+    def noted_in(self, decision: Decision, *more: str) -> Decision:
         left_out: list[str] = [f"A frame was left out: {refusal}" for refusal in self.refusals]
-        return dataclasses.replace(decision, notes=(*decision.notes, *left_out))
+        return dataclasses.replace(decision, notes=(*decision.notes, *left_out, *more))
 
 
 def _registered(source: FaceSource, options: RegistrationOptions) -> Face | ScanError:

@@ -49,16 +49,28 @@ def register(source: FaceSource, **options: Unpack[RegistrationOptions]) -> Face
         raise error.at(scan.path) from None
 
 
-def realign(points: Floats, reference: Reference | None = None) -> Face:
-    """Register a face again from its `points`, as after a change of the reference. Nothing is refused."""
-    return face_from(np.array(points, np.float32, order="C"), IN_FACE_AXES, reference or reference_face())
+def realign(points: Floats, reference: Reference | None = None, *, stay: bool = False) -> Face:
+    """Register a face again from its `points`, as after a change of the reference. Nothing is refused.
+
+    With `stay`, the points are resampled where they lie.
+    """
+    points = np.array(points, np.float32, order="C")
+    return face_from(points, IN_FACE_AXES, reference or reference_face(), stay=stay, strict=False)
 
 
 def face_from(
-    points: Floats, rough: Placement, reference: Reference, least_quality: float = 0, stay: bool = False
+    points: Floats,
+    rough: Placement,
+    reference: Reference,
+    least_quality: float = 0,
+    stay: bool = False,
+    strict: bool = True,
 ) -> Face:
-    """Align points that are roughly in face axes, resample them and check the quality."""
-    placement, points, surface = aligned(points, rough, reference, stay)
+    """Align points that are roughly in face axes, resample them and check the quality.
+
+    With `stay` they keep their place, which with `strict` must be close to face axes.
+    """
+    placement, points, surface = aligned(points, rough, reference, stay, strict)
     measured = quality.quality_of(surface)
     if measured < least_quality:
         raise quality.poor_quality(surface, points, least_quality)

@@ -27,6 +27,7 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
 
 def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
     """An ASGI application over an open gallery, which the caller closes."""
+    gallery.migrate(jobs=settings.jobs)  # The first request must not wait for it.
     service = Service(gallery, settings)
 
     @asynccontextmanager

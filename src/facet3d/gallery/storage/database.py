@@ -174,9 +174,9 @@ def holds_gallery(connection: sqlite3.Connection, path: Path) -> bool:
             return False
     if application != schema.APPLICATION_ID:
         raise GalleryError(f"{path} is another program's database, not a gallery. Check the path.")
-    if version > schema.FORMAT_VERSION:
+    if version > schema.STAGING_VERSION:
         raise GalleryError(
-            f"{path} has format version {version}, and this release reads up to {schema.FORMAT_VERSION}. "
+            f"{path} has format version {version}, and this release reads up to {schema.STAGING_VERSION}. "
             "Upgrade facet3d."
         )
     return True

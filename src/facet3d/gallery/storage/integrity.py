@@ -55,7 +55,8 @@ def check_values(connection: sqlite3.Connection) -> None:
 def check_all(connection: sqlite3.Connection) -> None:
     """Read every page and every checksum."""
     _check_pages(connection)
-    for table in schema.BLOB_TABLES:
+    present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    for table in (*schema.BLOB_TABLES, *present.intersection(schema.STAGED_BLOB_TABLES)):
         BlobTable(connection, table).check()
 
 

@@ -11,7 +11,7 @@ from facet3d.errors import UnknownPersonError
 from facet3d.gallery.entries import Person, Who, moment
 from facet3d.gallery.errors import NameTakenError
 from facet3d.gallery.fields import folded, same_name
-from facet3d.gallery.storage import scans
+from facet3d.gallery.storage import scans, staging
 from facet3d.gallery.storage.blobs import HEADER_SIZE, content_of
 from facet3d.gallery.storage.records import pack_template, unpack_templates
 from facet3d.gallery.storage.transaction import Transaction
@@ -63,6 +63,11 @@ def find(transaction: Transaction, who: Who) -> Row:
 
 def name_of(transaction: Transaction, row: Row) -> str:
     return _name(transaction.names.get(row.name_cell))
+
+
+def name_at(transaction: Transaction, number: int) -> str:
+    (cell,) = transaction.execute("SELECT name_cell FROM people WHERE number = ?", (number,)).fetchone()
+    return _name(transaction.names.get(cell))
 
 
 def describe(transaction: Transaction, row: Row) -> Person:
@@ -120,34 +125,20 @@ def add(transaction: Transaction, name: str, template: Floats, vector: Floats) -
     while transaction.execute("SELECT 1 FROM changes WHERE person = ?", (person_id,)).fetchone():
         person_id = secrets.token_hex(8)
     name_cell = transaction.names.put(_label(name))
-    values = (
-        person_id,
-        transaction.now,
-        None,
-        name_cell,
-        None,
-        _take_slot(transaction, name, template, vector),
-    )
+    slot = transaction.person_templates.put(pack_template(template))
+    transaction.index.set_name(slot, folded(name))
+    transaction.index.set_vector(slot, vector)
+    values = (person_id, transaction.now, None, name_cell, None, slot)
     number = transaction.execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
     transaction.execute("UPDATE state SET people = people + 1")
     transaction.log("add_person", person_id)
     return Row(number or 0, *values)
 
 
-def _take_slot(transaction: Transaction, name: str, template: Floats, vector: Floats) -> int:
-    slot = transaction.person_templates.put(pack_template(template))
-    transaction.index.set_name(slot, folded(name))
-    transaction.index.set_vector(slot, vector)
-    return slot
-
-
-def set_slot(transaction: Transaction, row: Row, name: str, template: Floats, vector: Floats) -> None:
-    _update(transaction, row, "slot", _take_slot(transaction, name, template, vector))
-
-
 def pool_again(transaction: Transaction, row: Row) -> None:
     """Bring a person's template and search vector up to date with their scans."""
     model = transaction.calibrated_model()  # A scan can be removed even while a rebuild is due.
+    staging.erase(transaction, row.number)
     template = model.pool(scans.templates(transaction, row.number))
     transaction.person_templates.replace(row.slot, pack_template(template))
     transaction.index.set_vector(row.slot, model.search_vectors(template[None])[0])
@@ -183,6 +174,7 @@ def erase(transaction: Transaction, row: Row, action: str = "remove_person") -> 
         scans.erase(transaction, scan)
     if row.notes_cell:
         transaction.details.erase(row.notes_cell)
+    staging.erase(transaction, row.number)
     transaction.names.erase(row.name_cell)
     transaction.person_templates.erase(row.slot)
     transaction.index.erase(row.slot)

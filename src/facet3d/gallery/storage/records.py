@@ -26,7 +26,8 @@ def unpack_points(record: bytes) -> Floats:
 
 
 def face_from(record: bytes) -> Face:
-    return realign(unpack_points(record).astype(np.float32))
+    """The points stay where they were enrolled: that alignment may have been the user's own."""
+    return realign(unpack_points(record).astype(np.float32), stay=True)
 
 
 def pack_template(template: Floats) -> bytes:

@@ -71,11 +71,6 @@ def add(transaction: Transaction, person: int, scan: Encoded, origin: Origin) ->
     return scan_id
 
 
-def set_template(transaction: Transaction, row: Row, template: Floats) -> None:
-    cell = transaction.scan_templates.put(pack_template(template))
-    transaction.execute("UPDATE scans SET template_cell = ? WHERE number = ?", (cell, row.number))
-
-
 def erase(transaction: Transaction, row: Row) -> None:
     transaction.details.erase(row.details_cell)
     transaction.records.erase(row.record_cell)

@@ -6,6 +6,8 @@ their cells, random ids and times. Times are seconds since 1970, UTC.
 
 APPLICATION_ID = int.from_bytes(b"F3DG")
 FORMAT_VERSION = 1
+# Of a file with an unfinished rebuild. Release 0.1.0 refuses it, as it would not erase staged templates.
+STAGING_VERSION = 2
 
 BLOB_TABLES = ("names", "details", "records", "scan_templates", "person_templates", "index_chunks", "models")
 
@@ -13,10 +15,12 @@ BLOB_TABLES = ("names", "details", "records", "scan_templates", "person_template
 # can leave its bytes in free pages, which SQLite does not journal.
 FILE_SETTINGS = ("PRAGMA page_size = 8192", "PRAGMA auto_vacuum = FULL")
 
+_BLOB_COLUMNS = "(cell INTEGER PRIMARY KEY, content BLOB NOT NULL)"
+
 TABLES = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
-    *(f"CREATE TABLE {table} (cell INTEGER PRIMARY KEY, content BLOB NOT NULL)" for table in BLOB_TABLES),
+    *(f"CREATE TABLE {table} {_BLOB_COLUMNS}" for table in BLOB_TABLES),
     # Erased cells that wait to be used again. `vault` is the name of their blob table.
     """CREATE TABLE free_cells (
         vault TEXT, size INTEGER, cell INTEGER, PRIMARY KEY (vault, size, cell)
@@ -70,3 +74,13 @@ TABLES = (
         created INTEGER NOT NULL
     )""",
 )
+
+# These exist only while a rebuild is unfinished (see `staging`).
+STAGED_BLOB_TABLES = ("staged_scan_templates", "staged_person_templates")
+STAGING_TABLES = {
+    # One row: the new model's fingerprint, how many people are staged, and when the last one was.
+    "staging": "(fingerprint TEXT NOT NULL, people INTEGER NOT NULL, time INTEGER NOT NULL)",
+    "staged_people": "(person INTEGER PRIMARY KEY, slot INTEGER NOT NULL)",
+    "staged_scans": "(person INTEGER, scan INTEGER, cell INTEGER, PRIMARY KEY (person, scan)) WITHOUT ROWID",
+    **dict.fromkeys(STAGED_BLOB_TABLES, _BLOB_COLUMNS),
+}

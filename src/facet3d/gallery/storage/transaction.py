@@ -19,6 +19,9 @@ from facet3d.gallery.storage.blobs import BlobTable
 from facet3d.gallery.storage.index import Index, new_stamp
 from facet3d.matching import Calibration, Model, Rates
 
+# The fingerprint of each model that a release has shipped as its default.
+SHIPPED = {"3d0ac682c8378d22335374e208789d15"}
+
 
 class State(NamedTuple):
     """The one row of the table `state`."""
@@ -118,10 +121,9 @@ class Transaction:
         if not self.execute("SELECT 1 FROM changes").fetchone():
             rates = Rates()
             self.execute("INSERT INTO state VALUES (0, 0, 0, 0, '', NULL, ?, ?)", (rates.fmr, rates.fpir))
-            self.embed(model)
-            self.log("create")
+            self.embed(model, "create")
 
-    def embed(self, model: Model) -> None:
+    def embed(self, model: Model, action: str) -> None:
         """Start afresh with this model. Every template is erased, and the caller makes new ones."""
         for table in ("models", "scan_templates", "person_templates", "index_chunks"):
             BlobTable(self.connection, table).clear()
@@ -134,6 +136,20 @@ class Transaction:
             (new_stamp(), _dimensions_of(model), new_stamp(), model.fingerprint),
         )
         vars(self).pop("index", None)
+        self.log(action)
+        if _is_superseded(model.fingerprint):  # It was asked for in place of today's default.
+            self.log("keep_model")
+
+    def migration_is_due(self) -> bool:
+        """Whether the model is an earlier release's default, and no choice of the user's."""
+        if not _is_superseded(self.state.fingerprint):
+            return False
+        last = self.execute(
+            "SELECT action FROM changes WHERE person IS NULL "
+            "AND action IN ('create', 'rebuild', 'migrate', 'keep_model') ORDER BY number DESC"
+        ).fetchone()
+        # A model file with the shipped weights and a user's calibration is that user's model.
+        return last != ("keep_model",) and self.embedded_model().calibration.source != "user"
 
     def set_calibration(self, calibration: Calibration, rates: Rates) -> None:
         self.execute(
@@ -155,6 +171,10 @@ class Transaction:
     def save_index(self) -> None:
         if "index" in vars(self):
             self.index.save(self.connection)
+
+
+def _is_superseded(fingerprint: str) -> bool:
+    return fingerprint in SHIPPED and fingerprint != Model.default().fingerprint
 
 
 def _dimensions_of(model: Model) -> int:

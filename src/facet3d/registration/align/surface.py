@@ -22,7 +22,7 @@ def cropped(scan: Scan, rough: Placement) -> Floats:
 
 
 def aligned(
-    points: Floats, rough: Placement, reference: Reference, stay: bool = False
+    points: Floats, rough: Placement, reference: Reference, stay: bool = False, strict: bool = True
 ) -> tuple[Placement, Floats, Surface]:
     """The exact placement of points that are roughly in face axes, the points there, and their surface."""
     pose, shape = np.eye(3, 4), np.zeros(reference.modes.shape[1], np.float32)
@@ -30,16 +30,17 @@ def aligned(
     placement, points = rough.then(pose), moved(points, pose)
     skin = skin_weights(points, reference, shape)
     if stay:
-        placement, points = _as_given(placement, points)
+        if strict:
+            _check_face_axes(placement)
+        points = moved(points, np.column_stack([placement.rotation.T, placement.origin]))
+        placement = IN_FACE_AXES
     return placement, points, resample(points, skin, expected_depth(reference, shape))
 
 
-def _as_given(found: Placement, points: Floats) -> tuple[Placement, Floats]:
-    """Put the points back where the file had them, provided that this is close to face axes."""
+def _check_face_axes(found: Placement) -> None:
     if found.units_per_mm != 1 or np.linalg.norm(found.origin) > 20 or found.rotation.trace() < 2.88:
         raise ScanError(
             "no_face",
             "the face is not in face axes (mm, nose tip near the origin, y up, z out of the face). "
             "Leave out --registered to have it aligned.",
         )
-    return IN_FACE_AXES, moved(points, np.column_stack([found.rotation.T, found.origin]))
