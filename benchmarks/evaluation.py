@@ -18,9 +18,9 @@ from sklearn.metrics import roc_curve
 import facet3d
 from facet3d import pictures
 from facet3d.evaluation import evaluate_scores
-from facet3d.evaluation.bootstrap import Bootstrap
-from facet3d.evaluation.comparisons import Matrix, Side
-from facet3d.evaluation.measure import Meter
+from facet3d.evaluation.scoring.comparisons import ScoreMatrix, Side
+from facet3d.evaluation.statistics.bootstrap import Bootstrap
+from facet3d.evaluation.statistics.rates import Meter
 from facet3d.matching import Rates
 from facet3d.metrics import Errors
 
@@ -33,7 +33,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     paper = facet3d.evaluate(dataset, "paper", min_quality=0)
     yield twelve_methods(bench, dataset)
     yield from metrics(400 if bench.quick else 4007, bench.seed)
-    faces = [face for face in facet3d.register_all(paper.cohort.sources) if isinstance(face, facet3d.Face)]
+    faces = [face for face in facet3d.register_all(paper.corpus.sources) if isinstance(face, facet3d.Face)]
     yield all_pairs(faces, 200 if bench.quick else 20_000, bench.folder / "many-faces")
     yield from outputs(paper, faces, bench.folder)
 
@@ -66,7 +66,7 @@ def metrics(scans: int, seed: int) -> Iterator[Row]:
 
     def with_intervals() -> object:
         side, numbers = Side(np.arange(scans), people, np.ones(scans, bool)), np.arange(scans)
-        matrix = Matrix(
+        matrix = ScoreMatrix(
             side, side, numbers, numbers, lambda rows, columns: scores[rows].take(columns, axis=1)
         )
         return Meter("all-pairs", Bootstrap(people[-1] + 1, seed), Rates(), {}).measure("random", [matrix], 0)
@@ -96,8 +96,8 @@ def outputs(paper: facet3d.Evaluation, faces: list[facet3d.Face], folder: Path) 
     seconds = best_time(lambda: paper.write_report(folder / "report", faces=True), repeat=1)
     yield Row("Report with faces", "Python", "12 methods", seconds)
 
-    compared = facet3d.evaluate(paper.cohort.sources, labels=paper.cohort.people, protocol="all-pairs")
-    size = f"{len(paper.cohort) * (len(paper.cohort) - 1):,} scores"
+    compared = facet3d.evaluate(paper.corpus.sources, labels=paper.corpus.people, protocol="all-pairs")
+    size = f"{len(paper.corpus) * (len(paper.corpus) - 1):,} scores"
     yield Row("Write score files", "Python", size, best_time(lambda: compared.write_scores(folder), repeat=1))
     seconds = best_time(lambda: evaluate_scores(folder / "default.csv"), repeat=1)
     yield Row("Read and measure a score file", "Python", size, seconds)

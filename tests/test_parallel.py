@@ -6,7 +6,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from facet3d.errors import UsageError
-from facet3d.parallel import ordered_map, with_progress
+from facet3d.parallel import job_count, limited_to, ordered_map, with_progress
 
 
 def blas_threads(_=None):
@@ -47,6 +47,14 @@ def test_blas_has_one_thread_until_the_last_of_two_overlapping_runs_ends():
         assert blas_threads() == {1}
         second.close()
         assert blas_threads() == {2}
+
+
+@pytest.mark.parametrize(("items", "share"), [(1, 6), (2, 3), (4, 1), (20, 1)])
+def test_maps_inside_a_map_share_its_jobs(items, share):
+    before = job_count()
+    with limited_to(6):
+        assert list(ordered_map(lambda _: job_count(), range(items))) == [share] * items
+    assert job_count() == before
 
 
 def test_no_jobs_is_an_error():

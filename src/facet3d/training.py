@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Callable
 from typing import Unpack
 
-from facet3d.batch import BatchOptions, register_all
+from facet3d.batch import BatchOptions, local_jobs, register_all
 from facet3d.errors import ScanError
 from facet3d.matching import FaceSet, Method, Model, as_method, train_model
-from facet3d.parallel import Progress
+from facet3d.parallel import Progress, limited_to
 from facet3d.scans import Dataset, load_dataset
 
 
@@ -30,7 +30,8 @@ def train(
     faces, people = labelled_faces(load_dataset(dataset), on_refusal or refusals.append, progress, options)
     for refusal in refusals:
         warnings.warn(f"Left out of training: {refusal}", stacklevel=2)
-    return train_model(faces, people, chosen, seed=seed)
+    with limited_to(local_jobs(options)):
+        return train_model(faces, people, chosen, seed=seed)
 
 
 def labelled_faces(

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import facet3d
 from facet3d.errors import TooFewScansError, UsageError
-from facet3d.evaluation import comparisons, intake
+from facet3d.evaluation.scoring import comparisons, encoding, splits
 from facet3d.matching import Method, Rates, Roster, as_method, ranking_scores
 from facet3d.metrics import Errors
 from facet3d.representations import depth_image
@@ -198,10 +198,32 @@ def test_training_on_other_people_says_who_is_shared(crowd, crowd_of, save_crowd
     others.labels[:3] = ["p001"] * 3
     evaluation = evaluate(crowd, "depth-dct:k=4", protocol="one-scan", train=save_crowd(others))
     assert "share 1 person" in evaluation.notes[0]
-    matcher = as_method("depth-dct:k=4").fit(others.faces, others.labels)
-    templates = matcher.encode(crowd.faces)
-    scores = matcher.compare(templates[SESSION > 0], templates[SESSION == 0])
-    assert evaluation[0].rank1 == np.mean(scores.argmax(axis=1) == PERSON[SESSION > 0])
+
+
+def test_training_on_other_people_measures_the_model_that_train_saves(crowd, crowd_of, save_crowd):
+    others = save_crowd(crowd_of(12, 3, seed=5, prefix="q"))
+    evaluation = evaluate(crowd, "depth-dct:k=4", protocol="one-scan", train=others, seed=3)
+    model = facet3d.train(others, "depth-dct:k=4", seed=3)
+    assert evaluation.settings["models"] == {"depth-dct:k=4": model.fingerprint}
+    templates = model.encode(crowd.faces)
+    probes, people = templates[SESSION > 0], templates[SESSION == 0]
+    best = model.matcher.compare(probes, people).argmax(axis=1)
+    assert evaluation[0].rank1 == np.mean(best == PERSON[SESSION > 0])
+    mated = model.scores(probes, people)[np.arange(160), PERSON[SESSION > 0]]
+    assert evaluation[0].searches.mate_score == pytest.approx(mated, abs=1e-4)
+
+
+def test_searches_are_decided_on_the_search_scores_and_pairs_are_not(crowd, model, monkeypatch):
+    def favouring_the_first(model, roster, probes, pairwise):
+        assert pairwise.shape == (len(probes), len(roster))
+        return pairwise + 100 * (np.arange(len(roster)) == 0)
+
+    (usual,) = evaluate(crowd, model=model, protocol="one-scan")
+    monkeypatch.setattr(splits, "search_scores", favouring_the_first)
+    (skewed,) = evaluate(crowd, model=model, protocol="one-scan")
+    rates = skewed.decisions.rates
+    assert (skewed.rank1, rates["named"].value, rates["misnamed"].value) == (1 / 40, 1 / 40, 39 / 40)
+    assert (skewed.eer, rates["fnmr"]) == (usual.eer, usual.decisions.rates["fnmr"])
 
 
 def test_a_sweep_is_the_method_at_each_size(crowd):
@@ -229,8 +251,8 @@ def test_points_are_let_go_while_faces_stream_past(crowd, monkeypatch, methods):
         gc.collect()
         most.append(sum(points() is not None for points in alive))
 
-    monkeypatch.setattr(intake, "register_all", register_all)
-    monkeypatch.setattr(intake, "_FACES_AT_ONCE", 1)
+    monkeypatch.setattr(encoding, "register_all", register_all)
+    monkeypatch.setattr(encoding, "_FACES_AT_ONCE", 1)
     monkeypatch.setattr("facet3d.parallel.core_count", lambda: 2)
     evaluate(crowd, methods, splits=1)
     assert len(alive) == 200 and most[0] < 20
@@ -252,7 +274,7 @@ def test_points_are_let_go_while_faces_stream_past(crowd, monkeypatch, methods):
     ],
 )
 def test_mistakes_are_found_before_any_scan_is_read(monkeypatch, options, error, remedy):
-    monkeypatch.setattr(intake, "register_all", None)
+    monkeypatch.setattr(encoding, "register_all", None)
     with pytest.raises(error, match=remedy):
         facet3d.evaluate(["unread.ply"] * 10, labels="aaaaabbbbb", **options)
 

@@ -5,10 +5,10 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from facet3d.evaluation import bootstrap
-from facet3d.evaluation.bootstrap import Bootstrap
-from facet3d.evaluation.comparisons import Matrix, Side
-from facet3d.evaluation.measure import Meter
+from facet3d.evaluation.scoring.comparisons import ScoreMatrix, Side
+from facet3d.evaluation.statistics import bootstrap
+from facet3d.evaluation.statistics.bootstrap import Bootstrap
+from facet3d.evaluation.statistics.rates import Meter
 from facet3d.matching import Rates
 
 NORMAL = NormalDist()
@@ -25,7 +25,7 @@ def experiment(seed, people=120, probes=4, gap=2.5):
     scores[own] = gap + 0.8 * goat[owner] + 0.6 * noise[own]
     sides = (Side(np.arange(len(who)), who, np.ones(len(who), bool)) for who in (owner, np.arange(people)))
     numbers = np.arange(len(owner))[:, None], np.arange(people)[:, None]
-    return scores, owner, Matrix(*sides, *numbers, lambda rows, columns: scores[rows, columns.T])
+    return scores, owner, ScoreMatrix(*sides, *numbers, lambda rows, columns: scores[rows, columns.T])
 
 
 def measure(matrix, seed=0, fmr=0.01):

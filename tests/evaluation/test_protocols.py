@@ -2,30 +2,29 @@ import numpy as np
 import pytest
 
 from facet3d.errors import DatasetError, TooFewScansError, UsageError
-from facet3d.evaluation.breakdown import group_by
-from facet3d.evaluation.cohort import Cohort
+from facet3d.evaluation.corpus import Corpus, group_by
 from facet3d.evaluation.pairs import read_pairs
 from facet3d.evaluation.protocols import Design, make_plan
 
 
-def cohort_of(sessions_by_person, **columns):
+def corpus_of(sessions_by_person, **columns):
     """{"ada": "123"} is a person with three scans, from the sessions 1, 2 and 3."""
     rows = [(person, session) for person, sessions in sessions_by_person.items() for session in sessions]
     people, sessions = zip(*rows, strict=True)
-    return Cohort.from_memory(
+    return Corpus.from_memory(
         [f"{p}/{s}.{p}{i}.ply" for i, (p, s) in enumerate(rows)], people, sessions, columns
     )
 
 
-def sessions_in(cohort, scans, person):
-    return "".join(cohort.sessions[scan] for scan in scans if cohort.names[cohort.people[scan]] == person)
+def sessions_in(corpus, scans, person):
+    return "".join(corpus.sessions[scan] for scan in scans if corpus.names[corpus.people[scan]] == person)
 
 
 def test_the_papers_counts():
-    cohort = cohort_of({f"p{i}": "123456" if i < 87 else "12345" for i in range(106)})
-    plan = make_plan("sessions", cohort, Design())
+    corpus = corpus_of({f"p{i}": "123456" if i < 87 else "12345" for i in range(106)})
+    plan = make_plan("sessions", corpus, Design())
     assert [(len(split.gallery), len(split.probes)) for split in plan.splits] == [(424, 193)] * 5
-    assert [sessions_in(cohort, s.gallery, "p0") for s in plan.splits] == [
+    assert [sessions_in(corpus, s.gallery, "p0") for s in plan.splits] == [
         "1234",
         "1235",
         "1245",
@@ -37,88 +36,88 @@ def test_the_papers_counts():
 
 
 def test_choices_are_among_the_sessions_that_everyone_has():
-    cohort = cohort_of({"ada": "123456", "bob": "23456", "few": "2345"})
-    plan = make_plan("sessions", cohort, Design(splits=2))
-    assert [sessions_in(cohort, split.probes, "ada") for split in plan.splits] == ["16", "15"]
-    assert (plan.people_left_out, sessions_in(cohort, plan.scans, "few")) == (1, "")
+    corpus = corpus_of({"ada": "123456", "bob": "23456", "few": "2345"})
+    plan = make_plan("sessions", corpus, Design(splits=2))
+    assert [sessions_in(corpus, split.probes, "ada") for split in plan.splits] == ["16", "15"]
+    assert (plan.people_left_out, sessions_in(corpus, plan.scans, "few")) == (1, "")
     assert "1 person" in plan.notes[0]
 
 
 def test_sessions_that_differ_between_people_are_taken_in_order():
-    cohort = cohort_of({"ada": "abcde", "bob": "vwxyz"})
-    plan = make_plan("sessions", cohort, Design())
-    assert [sessions_in(cohort, split.probes, "bob") for split in plan.splits] == list("zyxwv")
+    corpus = corpus_of({"ada": "abcde", "bob": "vwxyz"})
+    plan = make_plan("sessions", corpus, Design())
+    assert [sessions_in(corpus, split.probes, "bob") for split in plan.splits] == list("zyxwv")
 
 
 def test_scans_of_one_session_stay_together():
-    cohort = cohort_of({"ada": "111222", "bob": "111222"})
-    plan = make_plan("sessions", cohort, Design(train_sessions=1))
-    assert [sessions_in(cohort, split.probes, "ada") for split in plan.splits] == ["222", "111"]
+    corpus = corpus_of({"ada": "111222", "bob": "111222"})
+    plan = make_plan("sessions", corpus, Design(train_sessions=1))
+    assert [sessions_in(corpus, split.probes, "ada") for split in plan.splits] == ["222", "111"]
 
 
 def test_two_sessions_of_three_shots_are_six_sessions_to_the_paper():
-    plan = make_plan("sessions", cohort_of({"ada": "111222", "bob": "111222"}), Design())
+    plan = make_plan("sessions", corpus_of({"ada": "111222", "bob": "111222"}), Design())
     assert [len(split.probes) for split in plan.splits] == [4] * 5
     assert "each scan counts as one" in plan.notes[0]
 
 
 def test_one_scan_enrols_each_persons_first():
-    (split,) = make_plan("one-scan", Cohort.from_memory([None] * 5, "babca"), Design()).splits
+    (split,) = make_plan("one-scan", Corpus.from_memory([None] * 5, "babca"), Design()).splits
     assert (split.gallery.tolist(), split.probes.tolist()) == ([0, 1, 3], [2, 4])
 
 
 def test_open_set_probes_with_every_scan_of_its_strangers():
-    cohort = cohort_of({f"p{i}": "123" for i in range(20)})
+    corpus = corpus_of({f"p{i}": "123" for i in range(20)})
     splits = [
-        make_plan("open-set", cohort, Design(strangers=0.25, seed=seed)).splits[0] for seed in (1, 1, 2)
+        make_plan("open-set", corpus, Design(strangers=0.25, seed=seed)).splits[0] for seed in (1, 1, 2)
     ]
     assert (len(splits[0].gallery), len(splits[0].probes)) == (15, 15 * 2 + 5 * 3)
     assert splits[0].gallery.tolist() == splits[1].gallery.tolist() != splits[2].gallery.tolist()
 
 
 def test_lists_follow_the_role_column():
-    cohort = cohort_of({"ada": "123", "bob": "12"}, Role=["Gallery", "probe", "", "train", "train"])
-    plan = make_plan(None, cohort, Design())
+    corpus = corpus_of({"ada": "123", "bob": "12"}, Role=["Gallery", "probe", "", "train", "train"])
+    plan = make_plan(None, corpus, Design())
     assert [part.tolist() for part in plan.splits[0]] == [[0], [1], [3, 4]]
     assert "1 scan with no role" in plan.notes[0] and "share 0 people" in plan.notes[1]
 
 
 @pytest.mark.parametrize(("sessions", "protocol"), [("12345", "sessions"), ("1234", "one-scan")])
 def test_the_default_protocol_suits_the_data(sessions, protocol):
-    assert make_plan(None, cohort_of({"ada": sessions, "bob": sessions}), Design()).protocol == protocol
+    assert make_plan(None, corpus_of({"ada": sessions, "bob": sessions}), Design()).protocol == protocol
 
 
 @pytest.mark.parametrize(
-    ("protocol", "cohort", "error", "remedy"),
+    ("protocol", "corpus", "error", "remedy"),
     [
-        ("sessions", cohort_of({"ada": "1234", "bob": "1234"}), TooFewScansError, "one-scan"),
-        ("one-scan", cohort_of({"ada": "1", "bob": "1"}), TooFewScansError, "second scan"),
-        ("all-pairs", cohort_of({"ada": "1", "bob": "1"}), TooFewScansError, "second scan"),
-        ("one-scan", cohort_of({"ada": "123"}), TooFewScansError, "2 people"),
-        ("lists", cohort_of({"ada": "12", "bob": "1"}), DatasetError, "column role"),
-        ("lists", cohort_of({"ada": "12", "bob": "1"}, role=["gallery", "prob", ""]), DatasetError, "'prob'"),
-        ("closed", cohort_of({"ada": "12", "bob": "1"}), UsageError, "open-set"),
+        ("sessions", corpus_of({"ada": "1234", "bob": "1234"}), TooFewScansError, "one-scan"),
+        ("one-scan", corpus_of({"ada": "1", "bob": "1"}), TooFewScansError, "second scan"),
+        ("all-pairs", corpus_of({"ada": "1", "bob": "1"}), TooFewScansError, "second scan"),
+        ("one-scan", corpus_of({"ada": "123"}), TooFewScansError, "2 people"),
+        ("lists", corpus_of({"ada": "12", "bob": "1"}), DatasetError, "column role"),
+        ("lists", corpus_of({"ada": "12", "bob": "1"}, role=["gallery", "prob", ""]), DatasetError, "'prob'"),
+        ("closed", corpus_of({"ada": "12", "bob": "1"}), UsageError, "open-set"),
     ],
 )
-def test_what_cannot_be_run_says_what_to_change(protocol, cohort, error, remedy):
+def test_what_cannot_be_run_says_what_to_change(protocol, corpus, error, remedy):
     with pytest.raises(error, match=remedy):
-        make_plan(protocol, cohort, Design())
+        make_plan(protocol, corpus, Design())
 
 
 def test_a_pair_list_names_scans_as_people_do(tmp_path):
-    cohort = Cohort.from_memory(["fall/02463d546.abs.gz", "a/1.ply", "b/1.ply"], "xab")
+    corpus = Corpus.from_memory(["fall/02463d546.abs.gz", "a/1.ply", "b/1.ply"], "xab")
     listing = tmp_path / "pairs.csv"
     listing.write_text(
         "Mask III\n\nTarget;Query\n02463d546;a\\1.ply\n./b/1.ply;02463d546.abs.gz\n"
         "a/1.ply;a/1.ply\n02463d546;a/1.ply\n"
     )
-    assert read_pairs(listing, cohort).tolist() == [[0, 2], [1, 0]]
-    assert read_pairs(np.array([[2, 1]]), cohort).tolist() == [[2, 1]]
+    assert read_pairs(listing, corpus).tolist() == [[0, 2], [1, 0]]
+    assert read_pairs(np.array([[2, 1]]), corpus).tolist() == [[2, 1]]
 
     for name, cause in {"1.ply": "several scans", "c/1.ply": "not a scan"}.items():
         listing.write_text(f"probe,reference\na/1.ply,{name}\n")
         with pytest.raises(DatasetError, match=f"line 2.*{cause}"):
-            read_pairs(listing, cohort)
+            read_pairs(listing, corpus)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pyeer.eer_stats import calculate_roc, get_eer_values
 import facet3d
 from facet3d.errors import DatasetError
 from facet3d.evaluation import evaluate_scores
-from facet3d.evaluation.exports import file_stems
+from facet3d.evaluation.report.exports import file_stems
 
 HEADER = "probe_template_id,probe_subject_id,probe_key,bio_ref_template_id,bio_ref_subject_id,score"
 WORKED = [
@@ -90,7 +90,7 @@ def test_our_files_read_back_with_refusals_and_odd_names(crowd, model, tmp_path,
     ours = facet3d.evaluate(crowd.without(0, 5, 12).faces, labels=labels, model=model, protocol=protocol)
     ours.write_scores(tmp_path)
     again = evaluate_scores(tmp_path / "small.csv")
-    assert again.cohort.names == ours.cohort.names
+    assert again.corpus.names == ours.corpus.names
     assert "\n=" not in (tmp_path / "small.csv").read_text(encoding="utf-8").replace('"', "")
     for key in ("rank1", "eer", "fnmr_at_fmr", "fnir_at_fpir", "fta", "fte", "probes"):
         assert again.to_json()[0][key] == pytest.approx(ours.to_json()[0][key], abs=1e-4), key

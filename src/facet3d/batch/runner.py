@@ -30,6 +30,11 @@ class BatchOptions(RegistrationOptions, total=False):
     cache: str | os.PathLike[str] | None
 
 
+def local_jobs(options: BatchOptions) -> int | None:
+    """With an executor, `jobs` counts its workers and says nothing about this machine."""
+    return None if options.get("executor") else options.get("jobs")
+
+
 @overload
 def register_all(
     sources: Iterable[FaceSource],

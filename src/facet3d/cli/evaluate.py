@@ -112,7 +112,8 @@ def evaluate(
         list[Path] | None, typer.Option(metavar="FILE", help="A trained model to measure.")
     ] = None,
     train: Annotated[
-        Path | None, typer.Option(metavar="DATASET", help="Let the methods learn on these other people.")
+        Path | None,
+        typer.Option(metavar="DATASET", help="Train each method on these other people, as train does."),
     ] = None,
     sweep: Annotated[
         str | None,
@@ -176,7 +177,7 @@ def _is_in_a_report(file: Path) -> bool:
 
 def show(evaluation: "Evaluation", out: Output) -> None:
     """Print a JSON line for each method, or the tables."""
-    from facet3d.evaluation import summary, tables
+    from facet3d.evaluation.report import summary, tables
 
     for record in evaluation.to_json():
         out.result(record)

@@ -10,7 +10,7 @@ import numpy as np
 
 from facet3d.arrays import Ints
 from facet3d.errors import DatasetError
-from facet3d.evaluation.cohort import Cohort
+from facet3d.evaluation.corpus import Corpus
 from facet3d.scans.tables import open_table
 
 PairsSource = str | os.PathLike[str] | Iterable[tuple[str, str]] | Iterable[tuple[int, int]]
@@ -22,12 +22,12 @@ _COLUMNS = {
 _SHARED = -1
 
 
-def read_pairs(source: PairsSource, cohort: Cohort) -> Ints:
+def read_pairs(source: PairsSource, corpus: Corpus) -> Ints:
     """(n, 2) places of probe and reference, from a CSV file or from pairs of scans' names or places.
 
     A pair that is listed again counts once, and a scan is never compared with itself.
     """
-    places, found = _Places(cohort), array("q")
+    places, found = _ScanIndex(corpus), array("q")
     if isinstance(source, str | os.PathLike):
         with open_table(source, _COLUMNS) as (names, rows):
             probe, reference = map(names.index, _COLUMNS)
@@ -43,17 +43,17 @@ def read_pairs(source: PairsSource, cohort: Cohort) -> Ints:
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
     if not len(pairs):
         raise DatasetError("The list holds no pair of two different scans. Add a row for each comparison.")
-    codes = np.sort(pairs[:, 0] * len(cohort) + pairs[:, 1])
-    return np.column_stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], len(cohort)))
+    codes = np.sort(pairs[:, 0] * len(corpus) + pairs[:, 1])
+    return np.column_stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], len(corpus)))
 
 
-class _Places(dict[str | int, int]):
+class _ScanIndex(dict[str | int, int]):
     """Finds a scan by its path, its file's name, or that name without suffixes, as FRGC's lists give it."""
 
-    def __init__(self, cohort: Cohort):
-        super().__init__({place: place for place in range(len(cohort))})
+    def __init__(self, corpus: Corpus):
+        super().__init__({place: place for place in range(len(corpus))})
         self._known: dict[str, int] = {}
-        for place, (key, source) in enumerate(zip(cohort.keys, cohort.sources, strict=True)):
+        for place, (key, source) in enumerate(zip(corpus.keys, corpus.sources, strict=True)):
             name = PurePosixPath(key).name
             whole = os.path.abspath(source) if isinstance(source, os.PathLike) else key  # noqa: PTH100
             for spelling in {_plain(one) for one in (key, whole, name, name.partition(".")[0])}:

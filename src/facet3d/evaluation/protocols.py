@@ -9,7 +9,7 @@ import numpy as np
 
 from facet3d.arrays import Ints
 from facet3d.errors import DatasetError, TooFewScansError, UsageError
-from facet3d.evaluation.cohort import Cohort, ordinals
+from facet3d.evaluation.corpus import Corpus, ordinals
 from facet3d.text import counted
 
 _ROLES = {
@@ -23,7 +23,7 @@ _ROLES = {
 
 
 class Split(NamedTuple):
-    """Places in the cohort. `train` is None where the protocol leaves nothing to learn from."""
+    """Places in the corpus. `train` is None where the protocol leaves nothing to learn from."""
 
     gallery: Ints
     probes: Ints
@@ -50,7 +50,7 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A protocol applied to a cohort. If there are (n, 2) `pairs` of scans, only those are compared."""
+    """A protocol applied to a corpus. If there are (n, 2) `pairs` of scans, only those are compared."""
 
     protocol: str
     splits: list[Split]
@@ -66,95 +66,95 @@ class Plan:
         )
 
 
-def make_plan(protocol: str | None, cohort: Cohort, design: Design, pairs: Ints | None = None) -> Plan:
-    """Apply the protocol, or else the one that suits the cohort."""
+def make_plan(protocol: str | None, corpus: Corpus, design: Design, pairs: Ints | None = None) -> Plan:
+    """Apply the protocol, or else the one that suits the corpus."""
     if protocol is not None and protocol not in PROTOCOLS:
         raise UsageError(f"There is no protocol {protocol!r}. Choose from: {', '.join(PROTOCOLS)}.")
-    if len(cohort.names) < 2:
+    if len(corpus.names) < 2:
         raise TooFewScansError("An evaluation needs at least 2 people. Add scans of others.")
     if pairs is not None:
         if protocol not in (None, "all-pairs"):
             raise UsageError(f"A list of pairs goes with the protocol all-pairs, not {protocol}.")
         return Plan("all-pairs", [Split(np.unique(pairs[:, 1]), np.unique(pairs[:, 0]))], pairs=pairs)
     if protocol is None:
-        enough = np.median(np.bincount(cohort.people)) > design.train_sessions
-        protocol = "lists" if "role" in cohort.columns else "sessions" if enough else "one-scan"
-    plan = PROTOCOLS[protocol](cohort, design)
+        enough = np.median(np.bincount(corpus.people)) > design.train_sessions
+        protocol = "lists" if "role" in corpus.columns else "sessions" if enough else "one-scan"
+    plan = PROTOCOLS[protocol](corpus, design)
     first = plan.splits[0]
     if (
-        np.bincount(cohort.people).max() < 2
-        or not np.isin(cohort.people[first.probes], cohort.people[first.gallery]).any()
+        np.bincount(corpus.people).max() < 2
+        or not np.isin(corpus.people[first.probes], corpus.people[first.gallery]).any()
     ):
         raise TooFewScansError("No enrolled person has a probe. Add a second scan of at least some people.")
     return plan
 
 
-def _sessions(cohort: Cohort, design: Design) -> Plan:
+def _sessions(corpus: Corpus, design: Design) -> Plan:
     """The paper's: enrol and train on some sessions of everyone, probe with the rest, and repeat."""
     wanted, notes = design.train_sessions, []
-    sessions = list(cohort.sessions)
-    if len(_with_more_than(wanted, cohort, sessions)) < 2:
-        sessions = [str(number) for number in ordinals(cohort.people.tolist())]
+    sessions = list(corpus.sessions)
+    if len(_with_more_than(wanted, corpus, sessions)) < 2:
+        sessions = [str(number) for number in ordinals(corpus.people.tolist())]
         notes.append(f"There are not {wanted + 1} sessions, so each scan counts as one, as in the paper.")
-    kept = _with_more_than(wanted, cohort, sessions)
+    kept = _with_more_than(wanted, corpus, sessions)
     if len(kept) < 2:
         raise TooFewScansError(
             f"The sessions protocol needs {wanted + 1} scans of each of at least 2 people, and "
             f"{len(kept)} have that many. Add scans, lower --train-sessions, or use --protocol one-scan."
         )
-    scans = np.flatnonzero(np.isin(cohort.people, list(kept)))
+    scans = np.flatnonzero(np.isin(corpus.people, list(kept)))
     common = [label for label in next(iter(kept.values())) if all(label in own for own in kept.values())]
     if len(common) >= wanted:
         place = {label: number for number, label in enumerate(common)}
         numbers, choices = [place.get(sessions[scan], -1) for scan in scans], len(common)
     else:
         # Labels such as dates differ from person to person, so each person's are taken in order.
-        numbers = [kept[cohort.people[scan]][sessions[scan]] for scan in scans]
+        numbers = [kept[corpus.people[scan]][sessions[scan]] for scan in scans]
         choices = min(map(len, kept.values()))
 
     splits = []
     for chosen in itertools.islice(itertools.combinations(range(choices), wanted), design.splits):
         enrolled = np.isin(numbers, chosen)
         splits.append(Split(scans[enrolled], scans[~enrolled], scans[enrolled]))
-    if left_out := len(cohort.names) - len(kept):
+    if left_out := len(corpus.names) - len(kept):
         notes.append(f"{counted(left_out, 'person', 'people')} with under {wanted + 1} sessions left out.")
     return Plan("sessions", splits, left_out, notes)
 
 
-def _with_more_than(wanted: int, cohort: Cohort, sessions: list[str]) -> dict[int, dict[str, int]]:
+def _with_more_than(wanted: int, corpus: Corpus, sessions: list[str]) -> dict[int, dict[str, int]]:
     """The people who have enough sessions, each with their sessions numbered in order."""
     own: dict[int, dict[str, int]] = {}
-    for person, session in zip(cohort.people.tolist(), sessions, strict=True):
+    for person, session in zip(corpus.people.tolist(), sessions, strict=True):
         numbered = own.setdefault(person, {})
         numbered.setdefault(session, len(numbered))
     return {person: numbered for person, numbered in own.items() if len(numbered) > wanted}
 
 
-def _one_scan(cohort: Cohort, design: Design) -> Plan:
-    first = ordinals(cohort.people.tolist()) == 0
+def _one_scan(corpus: Corpus, design: Design) -> Plan:
+    first = ordinals(corpus.people.tolist()) == 0
     return Plan("one-scan", [Split(np.flatnonzero(first), np.flatnonzero(~first))])
 
 
-def _open_set(cohort: Cohort, design: Design) -> Plan:
+def _open_set(corpus: Corpus, design: Design) -> Plan:
     """As one-scan, but some people, drawn at random, are never enrolled. All their scans are probes."""
-    count = len(cohort.names)
+    count = len(corpus.names)
     strangers = min(max(round(design.strangers * count), 1), count - 1)
     stranger = np.random.default_rng(design.seed).permutation(count) < strangers
-    enrolled = (ordinals(cohort.people.tolist()) == 0) & ~stranger[cohort.people]
+    enrolled = (ordinals(corpus.people.tolist()) == 0) & ~stranger[corpus.people]
     return Plan("open-set", [Split(np.flatnonzero(enrolled), np.flatnonzero(~enrolled))])
 
 
-def _all_pairs(cohort: Cohort, design: Design) -> Plan:
-    everyone = np.argsort(cohort.people, kind="stable")
+def _all_pairs(corpus: Corpus, design: Design) -> Plan:
+    everyone = np.argsort(corpus.people, kind="stable")
     return Plan("all-pairs", [Split(everyone, everyone)])
 
 
-def _lists(cohort: Cohort, design: Design) -> Plan:
+def _lists(corpus: Corpus, design: Design) -> Plan:
     """The column `role` says what each scan is. Without training scans, methods learn from the gallery."""
-    if "role" not in cohort.columns:
+    if "role" not in corpus.columns:
         raise DatasetError("The protocol lists needs a manifest with a column role: gallery, probe or train.")
-    cells = [cell.lower() for cell in cohort.columns["role"]]
-    for key, cell in zip(cohort.keys, cells, strict=True):
+    cells = [cell.lower() for cell in corpus.columns["role"]]
+    for key, cell in zip(corpus.keys, cells, strict=True):
         if cell not in _ROLES:
             raise DatasetError(
                 f"{key} has the role {cell!r}. Write gallery, probe or train, or leave it empty."
@@ -163,8 +163,8 @@ def _lists(cohort: Cohort, design: Design) -> Plan:
     gallery, probes, train = (np.flatnonzero(roles == role) for role in ("gallery", "probe", "train"))
     notes = [f"{counted(unused, 'scan')} with no role left out."] if (unused := cells.count("")) else []
     if len(train):
-        tested = cohort.people[np.r_[gallery, probes]]
-        notes.append(overlap_note(len(np.intersect1d(cohort.people[train], tested))))
+        tested = corpus.people[np.r_[gallery, probes]]
+        notes.append(overlap_note(len(np.intersect1d(corpus.people[train], tested))))
     return Plan("lists", [Split(gallery, probes, train if len(train) else gallery)], notes=notes)
 
 
@@ -173,7 +173,7 @@ def overlap_note(shared: int) -> str:
     return f"The training and test scans share {counted(shared, 'person', 'people')}, going by name.{warning}"
 
 
-PROTOCOLS: dict[str, Callable[[Cohort, Design], Plan]] = {
+PROTOCOLS: dict[str, Callable[[Corpus, Design], Plan]] = {
     "sessions": _sessions,
     "one-scan": _one_scan,
     "open-set": _open_set,

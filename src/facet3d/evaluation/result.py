@@ -1,19 +1,77 @@
-"""What was measured for one method."""
+"""What was measured: a `Result` for each method, and the `Results` of a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from facet3d.arrays import Bools, Floats
-from facet3d.evaluation.bootstrap import Estimate
-from facet3d.evaluation.comparisons import Comparisons
-from facet3d.evaluation.tally import Searches
+from facet3d.arrays import Bools, Floats, Ints
+from facet3d.batch import BatchOptions
+from facet3d.errors import ScanError, UsageError
+from facet3d.evaluation.corpus import Corpus
+from facet3d.evaluation.scoring.comparisons import Comparisons
+from facet3d.evaluation.systems import Size
 from facet3d.metrics import Errors, cmc, frr
 
+LEVEL = 0.95
 HEADLINE_FMR = 0.001
 RANKS = (1, 5, 10)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A measured rate, its 95% interval, and its value in each resampling of the people."""
+
+    value: float
+    low: float
+    high: float
+    replicates: Floats = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, value: float, replicates: Floats, trials: int | None = None) -> "Estimate":
+        """With `trials`, a rate of 0 or 1 gets the rule of three, since resampling it finds no spread."""
+        known = replicates[~np.isnan(replicates)]
+        if np.isnan(value) or not len(known):
+            return cls(float(value), np.nan, np.nan, replicates)
+        low, high = np.quantile(known, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+        if trials and value == 0:
+            high = max(high, min(3 / trials, 1))
+        if trials and value == 1:
+            low = min(low, max(1 - 3 / trials, 0))
+        return cls(float(value), float(min(low, value)), float(max(high, value)), replicates)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """The difference between two methods of one evaluation, which share their resamplings."""
+        return Estimate.of(self.value - other.value, self.replicates - other.replicates)
+
+
+@dataclass(frozen=True, eq=False)
+class Searches:
+    """What became of each probe, in every split.
+
+    Attributes:
+        split, scan, person: which split it was in, its place in the corpus, and whose it is.
+        refused: it gave no usable face.
+        searching, stranger: its person was to be enrolled, or was not. In a list of pairs it may be neither.
+        rank: of its person; infinity if the probe or the enrolment was refused.
+        mate, mate_score: the scan that stands for its person's best reference, or -1; the score, or NaN.
+        rival, rival_score: the same for the best of the other people.
+        second_rival_score: that of the next of them, or minus infinity.
+    """
+
+    split: Ints
+    scan: Ints
+    person: Ints
+    refused: Bools
+    searching: Bools
+    stranger: Bools
+    rank: Floats
+    mate: Ints
+    mate_score: Floats
+    rival: Ints
+    rival_score: Floats
+    second_rival_score: Floats
 
 
 class Decisions(NamedTuple):
@@ -47,14 +105,6 @@ class Group(NamedTuple):
     probes: int
     refused: int
     rates: Mapping[str, Estimate]
-
-
-class Size(NamedTuple):
-    """A method's place in a sweep."""
-
-    method: str
-    parameter: str
-    value: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,6 +205,62 @@ class Result:
             "paper_rank1": self.paper_rank1,
             "size": self.size and {self.size.parameter: self.size.value},
         }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """A Result for each method, by position or by name.
+
+    Attributes:
+        settings: what repeats the run.
+        notes: sentences that a reader of the figures should see.
+        refusals: the scans that gave no usable face, those for training included.
+        quality, refused_scans: each scan's quality or refusal, by its place in the corpus.
+        options: how the scans were registered.
+    """
+
+    results: Sequence[Result]
+    corpus: Corpus
+    settings: dict[str, Any]
+    notes: Sequence[str] = ()
+    refusals: Sequence[ScanError] = ()
+    people_left_out: int = 0
+    quality: Floats | None = None
+    refused_scans: Mapping[int, ScanError] = field(default_factory=dict)
+    options: BatchOptions = field(default_factory=BatchOptions)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __getitem__(self, method: int | str) -> Result:
+        if not isinstance(method, str):
+            return self.results[method]
+        named = {result.method: result for result in self}
+        if method not in named:
+            raise UsageError(f"{method!r} was not evaluated. Choose from: {', '.join(named)}.")
+        return named[method]
+
+    def difference(self, method: int | str, other: int | str = 0) -> dict[str, Estimate]:
+        """`method` less `other` in rank1, eer and fnmr (at FMR 0.1%), resampled on the same people."""
+        ours, theirs = self[method], self[other]
+        differences = {name: ours.estimates[name] - theirs.estimates[name] for name in ("rank1", "eer")}
+        return differences | {"fnmr": ours.fnmr[HEADLINE_FMR] - theirs.fnmr[HEADLINE_FMR]}
+
+    def to_json(self) -> list[dict[str, Any]]:
+        """What `facet3d evaluate --json` prints for each method."""
+        first = self[0].method
+        return [
+            result.to_json()
+            | {
+                "difference": {"from": first, **with_intervals(self.difference(place))} if place else None,
+                "people_left_out": self.people_left_out,
+                "notes": list(self.notes),
+            }
+            for place, result in enumerate(self)
+        ]
 
 
 def rate_key(rate: float) -> str:

@@ -12,12 +12,11 @@ import numpy as np
 
 from facet3d.arrays import Bools, Floats, Ints
 from facet3d.errors import DatasetError, UsageError
-from facet3d.evaluation.bootstrap import Bootstrap
-from facet3d.evaluation.cohort import Cohort, number_people
-from facet3d.evaluation.comparisons import Side
+from facet3d.evaluation.corpus import Corpus, number_people
 from facet3d.evaluation.evaluation import Evaluation
-from facet3d.evaluation.listed import Listed, arrange
-from facet3d.evaluation.measure import Meter
+from facet3d.evaluation.scoring.comparisons import PairList, Side, arrange
+from facet3d.evaluation.statistics.bootstrap import Bootstrap
+from facet3d.evaluation.statistics.rates import Meter
 from facet3d.matching import Rates
 from facet3d.parallel import single_threaded_blas
 from facet3d.scans.tables import open_table
@@ -64,7 +63,7 @@ class _Scans:
             raise DatasetError(f"{path} holds no scores. Add a row for each comparison.")
         return np.frombuffer(probes, np.intc), np.frombuffer(references, np.intc), np.frombuffer(scores)
 
-    def cohort(self) -> Cohort:
+    def corpus(self) -> Corpus:
         keys = [next(filter(None, (*parts[1:], parts[0]))) for parts in self.numbers]
         names, people = number_people([unicodedata.normalize("NFC", parts[0]) for parts in self.numbers])
         spellings: dict[str, str] = {}
@@ -73,7 +72,7 @@ class _Scans:
                 raise DatasetError(
                     f"{other!r} and {name!r} may be one person. Spell them alike, or rename one."
                 )
-        return Cohort(keys, names, people)
+        return Corpus(keys, names, people)
 
     def identified(self) -> Bools:
         """Which have an identifier, without which one search cannot be told from another."""
@@ -92,32 +91,32 @@ def evaluate_scores(
         raise UsageError("Give at least one score file.")
     scans = _Scans()
     tables = [scans.read(file) for file in files]
-    cohort, identified = scans.cohort(), scans.identified()
-    meter = Meter("scores", Bootstrap(len(cohort.names), seed), Rates(), {})
+    corpus, identified = scans.corpus(), scans.identified()
+    meter = Meter("scores", Bootstrap(len(corpus.names), seed), Rates(), {})
     distinct_stems = len({file.stem for file in files}) == len(files)
     results, notes = [], []
     for file, table in zip(files, tables, strict=True):
-        listed = _listed(*table, cohort.people, searches=bool(identified[table[0]].all()))
-        sides = listed.probes, listed.references
-        refused = len({cohort.keys[scan] for side in sides for scan in side.scans[~side.usable]})
+        pairs = _pair_list(*table, corpus.people, searches=bool(identified[table[0]].all()))
+        sides = pairs.probes, pairs.references
+        refused = len({corpus.keys[scan] for side in sides for scan in side.scans[~side.usable]})
         with single_threaded_blas():
-            results.append(meter.measure(file.stem if distinct_stems else str(file), [listed], refused))
+            results.append(meter.measure(file.stem if distinct_stems else str(file), [pairs], refused))
         if results[-1].eer > 0.6:
             notes.append(
                 f"{file.name} scores strangers above the right people. If these are distances, negate them."
             )
-    return Evaluation(results, cohort, {"scores": [str(file) for file in files], "seed": seed}, notes)
+    return Evaluation(results, corpus, {"scores": [str(file) for file in files], "seed": seed}, notes)
 
 
-def _listed(probes: Ints, references: Ints, scores: Floats, people: Ints, *, searches: bool) -> Listed:
+def _pair_list(probes: Ints, references: Ints, scores: Floats, people: Ints, *, searches: bool) -> PairList:
     probe_scans, reference_scans, block, order = arrange(probes, references, people)
     block.scores[:] = scores[order]
     made = ~np.isnan(scores)
 
-    def side(scans: Ints, listed: Ints) -> Side:
-        return Side(scans, people[scans], np.bincount(listed[made], minlength=len(people))[scans] > 0)
+    def side(scans: Ints, pairs: Ints) -> Side:
+        return Side(scans, people[scans], np.bincount(pairs[made], minlength=len(people))[scans] > 0)
 
-    return Listed(side(probe_scans, probes), side(reference_scans, references), block, searches)
+    return PairList(side(probe_scans, probes), side(reference_scans, references), block, searches)
 
 
 def _spelled_score(cell: str, place: str) -> float:

@@ -9,7 +9,7 @@ from facet3d.matching.calibration.curve import Calibration, Sample
 from facet3d.matching.calibration.impostors import calibrate
 from facet3d.matching.decision import DEFAULT_FMR, DEFAULT_FPIR, Candidate, Comparison, Identification, Rates
 from facet3d.matching.faceset import FaceSet
-from facet3d.matching.matcher import Matcher
+from facet3d.matching.matcher import Matcher, encode_all
 from facet3d.matching.method import METHOD_NAMES, Method, as_method
 from facet3d.matching.model import Model, as_model, compare
 from facet3d.matching.paper.mahalanobis import MahalanobisMatcher
@@ -39,6 +39,7 @@ __all__ = [
     "as_model",
     "calibrate",
     "compare",
+    "encode_all",
     "ranking_scores",
     "train_model",
 ]

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from facet3d.arrays import Floats
+from facet3d.arrays import Bools, Floats
 from facet3d.errors import ScanError, UsageError
 
 DEFAULT_FMR = 1e-4
@@ -105,11 +106,18 @@ class Identification:
         return asdict(self) | {"candidates": candidates, "notes": list(self.notes)}
 
 
+def is_named(score: ArrayLike, best_other: ArrayLike, threshold: float) -> Bools:
+    """Where a search names a person: they pass, and nobody else passes in a near tie or better."""
+    score, best_other = np.asarray(score), np.asarray(best_other)
+    contested = (best_other >= threshold) & (score - best_other < AMBIGUITY_GAP)
+    return np.asarray((score >= threshold) & ~contested)
+
+
 def status_of(ranked: Sequence[Candidate], threshold: float) -> Status:
-    passing = [candidate.score for candidate in ranked[:2] if candidate.score >= threshold]
-    if not passing:
-        return "unknown"
-    return "ambiguous" if len(passing) == 2 and passing[0] - passing[1] < AMBIGUITY_GAP else "match"
+    best, second, *_ = *(candidate.score for candidate in ranked[:2]), -math.inf, -math.inf
+    if best >= threshold:
+        return "match" if is_named(best, second, threshold) else "ambiguous"
+    return "unknown"
 
 
 def check_one_person(scores: Floats) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from facet3d.arrays import Floats, Ints
 from facet3d.errors import TooFewScansError
 from facet3d.matching.faceset import FaceSet
-from facet3d.matching.matcher import Matcher, State, matcher_from_state, state_of
+from facet3d.matching.matcher import Matcher, State, encode_all, matcher_from_state, state_of
 from facet3d.registration.face import Face
 from facet3d.tensorfile import Arrays
 
@@ -40,7 +40,7 @@ class FusedMatcher:
             raise TooFewScansError("Fusing methods needs training scans of three people or more. Add people.")
         weights, search_weights = [], []
         for part in parts:
-            templates = part.encode(faces.take(sample))
+            templates = encode_all(part, faces.take(sample))
             median, high = np.quantile(part.compare(templates, templates)[strangers], [0.5, 0.99])
             weights.append(float(1 / max(high - median, 1e-6)))
             search_weights.append(float(part.search_vectors(templates).var(axis=0).sum() ** -0.5))

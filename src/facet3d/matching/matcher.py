@@ -4,7 +4,10 @@ import pkgutil
 from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
+
 from facet3d.arrays import Floats
+from facet3d.parallel import ordered_map
 from facet3d.registration.face import Face
 from facet3d.tensorfile import Arrays
 
@@ -18,6 +21,8 @@ _KINDS = {
     "fusion": "facet3d.matching.fusion:FusedMatcher",
     "mahalanobis": "facet3d.matching.paper.mahalanobis:MahalanobisMatcher",
 }
+
+_FACES_AT_ONCE = 16
 
 
 class Matcher(Protocol):
@@ -34,7 +39,10 @@ class Matcher(Protocol):
         """How many of those describe the face's shape."""
 
     def encode(self, faces: Sequence[Face]) -> Floats:
-        """(n, width) float32 templates. A face's template does not depend on the other faces."""
+        """(n, width) float32 templates. A face's template does not depend on the other faces.
+
+        It runs in the calling thread alone. `encode_all` spreads many faces over threads.
+        """
 
     def pool(self, templates: Floats) -> Floats:
         """One (width,) template from (n, width) of the same person."""
@@ -47,6 +55,12 @@ class Matcher(Protocol):
 
     def state(self) -> State:
         """What a model file keeps. The class's `from_state` reverses it."""
+
+
+def encode_all(matcher: Matcher, faces: Sequence[Face]) -> Floats:
+    """`matcher.encode(faces)`, on as many threads as the caller's `jobs` allows."""
+    batches = [faces[start : start + _FACES_AT_ONCE] for start in range(0, len(faces), _FACES_AT_ONCE)]
+    return np.concatenate(list(ordered_map(matcher.encode, batches or [faces])))
 
 
 def state_of(matcher: Matcher) -> State:

@@ -12,6 +12,7 @@ from facet3d.matching.calibration.degradation import DEGRADATIONS, degraded
 from facet3d.matching.calibration.impostors import calibrate
 from facet3d.matching.calibration.normalisation import NormalisedMatcher
 from facet3d.matching.faceset import FaceSet
+from facet3d.matching.matcher import encode_all
 from facet3d.matching.method import Method, as_method
 from facet3d.matching.model import Model
 from facet3d.matching.people import People, person_numbers, some_scans
@@ -39,7 +40,8 @@ def train_model(
         # The default matcher allows for pooled and poor scans itself.
         if method.learns:
             matcher = NormalisedMatcher.fit(matcher, strangers, persons, groups)
-        calibration = calibrate(matcher, matcher.encode(strangers), persons, groups=groups, copies=groups > 0)
+        templates = encode_all(matcher, strangers)
+        calibration = calibrate(matcher, templates, persons, groups=groups, copies=groups > 0)
     return Model(method.name, matcher, calibration).recording(people)
 
 

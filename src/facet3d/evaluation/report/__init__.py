@@ -1,5 +1,5 @@
-"""The report: one page that needs no other file, with its figures and tables beside it."""
+"""Results as text, files and a report.
 
-from facet3d.evaluation.report.page import write_report
-
-__all__ = ["write_report"]
+`tables` and `summary` are what the terminal shows, and `exports` writes for other programs. `page` puts the
+report together. Only it and the modules that draw its figures load Matplotlib.
+"""

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from facet3d.arrays import Floats
-from facet3d.evaluation.cells import percent
 from facet3d.evaluation.report.drawing import BLUE, GREY, ORANGE, Drawn, new_figure
+from facet3d.evaluation.report.formatting import percent
 from facet3d.evaluation.result import Result
 from facet3d.metrics import Errors
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import facet3d
-from facet3d.evaluation.cells import Table
+from facet3d.evaluation.report.formatting import Table
 from facet3d.evaluation.result import RANKS, Result, rate_key
 from facet3d.registration import REGISTRATION_VERSION
 from facet3d.representations import REPRESENTATION_VERSION

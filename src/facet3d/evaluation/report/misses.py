@@ -15,7 +15,7 @@ _LIMIT_MM = 5
 
 
 class Miss(NamedTuple):
-    """A probe, the reference of the right person and that of the best wrong one, as places in the cohort."""
+    """A probe, the reference of the right person and that of the best wrong one, as places in the corpus."""
 
     probe: int
     mate: int

@@ -12,14 +12,13 @@ import numpy as np
 
 from facet3d.arrays import Ints
 from facet3d.batch import register_all
-from facet3d.evaluation import summary, tables
-from facet3d.evaluation.bootstrap import REPLICATES
-from facet3d.evaluation.cohort import ordinals
-from facet3d.evaluation.evaluation import Evaluation
-from facet3d.evaluation.report import files, misses
+from facet3d.evaluation.corpus import ordinals
+from facet3d.evaluation.report import exports, files, misses, summary, tables
 from facet3d.evaluation.report.anatomy import anatomy, average
 from facet3d.evaluation.report.curves import curves
 from facet3d.evaluation.report.drawing import STYLE, Drawn
+from facet3d.evaluation.result import Results
+from facet3d.evaluation.statistics.bootstrap import REPLICATES
 from facet3d.registration import Face
 from facet3d.text import counted, printable
 
@@ -41,7 +40,7 @@ class Saved(NamedTuple):
     png_base64: str
 
 
-def write_report(evaluation: Evaluation, folder: Path, *, faces: bool) -> Path:
+def write_report(evaluation: Results, folder: Path, *, faces: bool) -> Path:
     figures = folder / "figures"
     figures.mkdir(parents=True, exist_ok=True)
     # An earlier report here may have shown faces that this one must not.
@@ -62,10 +61,10 @@ def write_report(evaluation: Evaluation, folder: Path, *, faces: bool) -> Path:
     (folder / "settings.json").write_text(record + "\n", encoding="ascii")
     (folder / "table.tex").write_text(files.latex(tables.main_table(evaluation)), encoding="utf-8")
     files.write_table(folder / "table.csv", evaluation.results)
-    evaluation.write_probes(folder / "probes.csv")
+    exports.write_probes(folder / "probes.csv", evaluation)
 
-    cohort = evaluation.cohort
-    keys = {id(error): cohort.keys[scan] for scan, error in evaluation.refused_scans.items()}
+    corpus = evaluation.corpus
+    keys = {id(error): corpus.keys[scan] for scan, error in evaluation.refused_scans.items()}
     page = _template().render(
         summary=summary.headline(evaluation),
         notes=summary.notes(evaluation),
@@ -77,7 +76,7 @@ def write_report(evaluation: Evaluation, folder: Path, *, faces: bool) -> Path:
         best=best,
         misses=worst,
         miss_figures=miss_figures,
-        cohort=cohort,
+        corpus=corpus,
         refusals=[(keys.get(id(error), error.path), error) for error in evaluation.refusals],
         faces=faces,
         settings={
@@ -91,32 +90,32 @@ def write_report(evaluation: Evaluation, folder: Path, *, faces: bool) -> Path:
     return folder / "index.html"
 
 
-def _anatomy(evaluation: Evaluation, faces: bool) -> tuple[str, Iterable[Drawn]]:
+def _anatomy(evaluation: Results, faces: bool) -> tuple[str, Iterable[Drawn]]:
     """A sentence on whose face the paper's figures show, and the figures."""
-    cohort = evaluation.cohort
+    corpus = evaluation.corpus
     if evaluation.quality is None:
         return "", []
     usable = np.flatnonzero(~np.isnan(evaluation.quality))
     # Everyone's first scan, then everyone's second, so that nobody outweighs the others.
-    turn = ordinals(cohort.people[usable].tolist())
+    turn = ordinals(corpus.people[usable].tolist())
     rounds = int((np.bincount(turn) >= np.bincount(turn)[0] / 2).sum())
     sample = _faces(
         evaluation, usable[np.argsort(turn, kind="stable")][: min(_SAMPLE_SCANS, (turn < rounds).sum())]
     )
-    people = len(set(cohort.people[list(sample)].tolist()))
+    people = len(set(corpus.people[list(sample)].tolist()))
     if not sample or (people < _LEAST_PEOPLE and not faces):
         return "With so few people, even their average would show someone. Add --faces for these figures.", []
     shown = list(sample.values())
     components = min(_MOST_COMPONENTS, (len(shown) if faces else people) // _PEOPLE_PER_COMPONENT)
     source = f"{counted(len(shown), 'scan')} of {counted(people, 'person', 'people')}"
-    subject = f"the scan {cohort.keys[next(iter(sample))]}" if faces else f"the average of {source}"
+    subject = f"the scan {corpus.keys[next(iter(sample))]}" if faces else f"the average of {source}"
     bases = f" The basis faces are from a set of {components}, fitted on {source if faces else 'those'}."
     return f"These figures show {subject}.{bases if components else ''}", anatomy(
         shown[0] if faces else average(shown), shown, components
     )
 
 
-def _overlays(evaluation: Evaluation, worst: list[misses.Miss]) -> Iterable[Drawn]:
+def _overlays(evaluation: Results, worst: list[misses.Miss]) -> Iterable[Drawn]:
     caption = (
         "Red is where the probe stands in front, and grey was not seen in both. Blue skin is a filled hole."
     )
@@ -124,13 +123,13 @@ def _overlays(evaluation: Evaluation, worst: list[misses.Miss]) -> Iterable[Draw
         found = _faces(evaluation, np.array(miss[:3]))
         if len(found) == 3:
             yield Drawn(
-                f"miss-{number}", evaluation.cohort.keys[miss.probe], caption, misses.overlay(*found.values())
+                f"miss-{number}", evaluation.corpus.keys[miss.probe], caption, misses.overlay(*found.values())
             )
 
 
-def _faces(evaluation: Evaluation, scans: Ints) -> dict[int, Face]:
+def _faces(evaluation: Results, scans: Ints) -> dict[int, Face]:
     """Registering a few scans again is cheaper than keeping every face. A file that has gone is skipped."""
-    sources = evaluation.cohort.sources
+    sources = evaluation.corpus.sources
     results = register_all([sources[scan] for scan in scans] if sources else [], **evaluation.options)
     return {scan: face for scan, face in zip(scans.tolist(), results, strict=False) if isinstance(face, Face)}
 

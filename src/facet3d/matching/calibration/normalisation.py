@@ -13,7 +13,7 @@ import numpy as np
 from facet3d.arrays import Floats, Ints
 from facet3d.matching.calibration.curve import MIN_PEOPLE
 from facet3d.matching.calibration.impostors import impostors_between
-from facet3d.matching.matcher import Matcher, State, matcher_from_state, state_of
+from facet3d.matching.matcher import Matcher, State, encode_all, matcher_from_state, state_of
 from facet3d.matching.people import some_scans
 from facet3d.matching.roster import Roster
 from facet3d.registration import grid
@@ -39,7 +39,7 @@ class NormalisedMatcher:
     @classmethod
     def fit(cls, inner: Matcher, faces: Sequence[Face], numbers: Ints, groups: Ints) -> "NormalisedMatcher":
         """The offsets that best bring strangers in each group, single or pooled, to the same scores."""
-        templates, holes = inner.encode(faces), _holes(faces)
+        templates, holes = encode_all(inner, faces), _holes(faces)
         causes, levels = [], []
         for group in np.unique(groups):
             scans = np.flatnonzero(groups == group)[some_scans(numbers[groups == group])]

@@ -6,12 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from facet3d.arrays import Bools, Floats
-from facet3d.evaluation.bootstrap import Bootstrap, Estimate, steps_among
-from facet3d.evaluation.breakdown import Grouping
-from facet3d.evaluation.comparisons import Comparisons, Matrix
-from facet3d.evaluation.result import HEADLINE_FMR, Decisions, Group, HeldOut, Result, rate_key
-from facet3d.evaluation.tally import Searches, Tally, tally
-from facet3d.matching.decision import AMBIGUITY_GAP, Rates
+from facet3d.evaluation.corpus import Grouping
+from facet3d.evaluation.result import (
+    HEADLINE_FMR,
+    Decisions,
+    Estimate,
+    Group,
+    HeldOut,
+    Result,
+    Searches,
+    rate_key,
+)
+from facet3d.evaluation.scoring.comparisons import Comparisons, ScoreMatrix
+from facet3d.evaluation.statistics.bootstrap import Bootstrap, steps_among
+from facet3d.evaluation.statistics.counts import Counts, count_errors
+from facet3d.matching.decision import Rates, is_named
 from facet3d.metrics import Errors, share, trials_needed
 
 _FMRS = (0.01, HEADLINE_FMR, 0.0001)
@@ -31,7 +40,7 @@ class Meter:
         self, method: str, splits: Sequence[Comparisons], refused: int, *, calibrated: bool = False
     ) -> Result:
         """`calibrated` scores are -log10 of an FMR, so that they have thresholds of their own."""
-        counts = tally(splits, self.bootstrap, [self.rates.threshold()] if calibrated else [])
+        counts = count_errors(splits, self.bootstrap, [self.rates.threshold()] if calibrated else [])
         errors, searches = counts.errors, counts.searches
         twice = 2 if _among_themselves(splits[0]) else 1
         fmrs = sorted({*_FMRS, self.rates.fmr}, reverse=True)
@@ -100,27 +109,27 @@ class Meter:
             for rate in sorted({*_FPIRS, self.rates.fpir}, reverse=True)
         }
 
-    def _decisions(self, counts: Tally, split: Comparisons, twice: int) -> Decisions:
+    def _decisions(self, counts: Counts, split: Comparisons, twice: int) -> Decisions:
         errors, searches, threshold = counts.errors, counts.searches, self.rates.threshold()
         place, step = np.searchsorted(errors.thresholds, threshold), np.searchsorted(counts.steps, threshold)
         rates = {
             "fmr": Estimate.of(errors.fmr[place], counts.fmr[step], errors.impostor // twice),
             "fnmr": Estimate.of(errors.fnmr[place], counts.fnmr[step], len(np.unique(counts.genuine_scans))),
         }
-        if not isinstance(split, Matrix) or split.among_themselves:
+        if not isinstance(split, ScoreMatrix) or split.among_themselves:
             return Decisions(self.rates.fmr, self.rates.fpir, threshold, None, rates, None)
 
         bar = self.rates.search_threshold(int(split.references.usable.sum()))
         mate, rival = searches.mate_score, searches.rival_score
-        named = _wins(mate, rival, bar)
-        misnamed = _wins(rival, np.fmax(mate, searches.second_rival_score), bar)
+        named = is_named(mate, rival, bar)
+        misnamed = is_named(rival, np.fmax(mate, searches.second_rival_score), bar)
         rates["named"] = self._among(searches, searches.searching, named)
         rates["misnamed"] = self._among(searches, searches.searching, misnamed)
         if searches.stranger.any():
             rates["fpir"] = self._among(searches, searches.stranger & ~searches.refused, rival >= bar)
         return Decisions(self.rates.fmr, self.rates.fpir, threshold, bar, rates, named)
 
-    def _groups(self, grouping: Grouping, counts: Tally, decisions: Decisions | None) -> dict[str, Group]:
+    def _groups(self, grouping: Grouping, counts: Counts, decisions: Decisions | None) -> dict[str, Group]:
         """FNMR is taken at the one threshold that gives the headline FMR over all probes."""
         searches, groups = counts.searches, {}
         rejected = counts.genuine < counts.errors.threshold_at(HEADLINE_FMR)
@@ -144,15 +153,8 @@ class Meter:
         return groups
 
 
-def _wins(scores: Floats, next_best: Floats, threshold: float) -> Bools:
-    """Where a search names this person: they pass, and nobody else passes in a near tie or better."""
-    return np.asarray(
-        (scores >= threshold) & ~((next_best >= threshold) & (scores - next_best < AMBIGUITY_GAP))
-    )
-
-
 def _among_themselves(split: Comparisons) -> bool:
-    return isinstance(split, Matrix) and split.among_themselves
+    return isinstance(split, ScoreMatrix) and split.among_themselves
 
 
 def _misses_at(target: float, false_alarms: Floats, misses: Floats) -> Floats:

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from facet3d.evaluation.cells import percent
-from facet3d.evaluation.evaluation import Evaluation
-from facet3d.evaluation.listed import Listed
-from facet3d.evaluation.result import HEADLINE_FMR
-from facet3d.evaluation.tables import tables
+from facet3d.evaluation.report.formatting import percent
+from facet3d.evaluation.report.tables import tables
+from facet3d.evaluation.result import HEADLINE_FMR, Results
+from facet3d.evaluation.scoring.comparisons import PairList
 from facet3d.metrics import trials_needed
 from facet3d.text import counted, table_lines
 
 
-def headline(evaluation: Evaluation) -> str:
+def headline(evaluation: Results) -> str:
     """One line on what was done."""
     first = evaluation[0]
     splits = f" over {counted(len(first.splits), 'split')}" if len(first.splits) > 1 else ""
@@ -24,11 +23,11 @@ def headline(evaluation: Evaluation) -> str:
     )
 
 
-def notes(evaluation: Evaluation) -> list[str]:
+def notes(evaluation: Results) -> list[str]:
     found = list(evaluation.notes)
     for result in evaluation:
-        if isinstance(listed := result.splits[0], Listed) and result.searches.searching.any():
-            met = int(np.median(np.diff(listed.block.starts)[result.searches.searching]))
+        if isinstance(pairs := result.splits[0], PairList) and result.searches.searching.any():
+            met = int(np.median(np.diff(pairs.block.starts)[result.searches.searching]))
             found.append(f"Ranks are among the references listed for each probe: typically {met:,}.")
         if not result.supports("fmr", HEADLINE_FMR):
             found.append(
@@ -44,7 +43,7 @@ def notes(evaluation: Evaluation) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def as_text(evaluation: Evaluation) -> str:
+def as_text(evaluation: Results) -> str:
     lines = [headline(evaluation)]
     for table in tables(evaluation):
         lines += ["", table.title, *table_lines(table.header, table.rows)]

@@ -48,7 +48,7 @@ def _bin(thresholds: Floats, score: float) -> int:
 
 
 @kernel
-def judge_searches(
+def rank_candidates(
     starts: Ints,
     references: Ints,
     scores: Floats,

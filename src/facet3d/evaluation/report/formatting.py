@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from facet3d.evaluation.bootstrap import Estimate
+from facet3d.evaluation.result import Estimate
 
 TOO_FEW, NOTHING = "too few", "-"
 

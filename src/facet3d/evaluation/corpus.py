@@ -1,14 +1,16 @@
-"""The labelled scans of an evaluation, whether they are files or already in memory."""
+"""The labelled scans of an evaluation, from files or from memory, and their groups by a column."""
 
+import itertools
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from facet3d.arrays import Ints
+from facet3d.arrays import Floats, Ints
 from facet3d.errors import UsageError
 from facet3d.matching.people import person_numbers
 from facet3d.registration import FaceSource
@@ -16,9 +18,13 @@ from facet3d.scans import Dataset, load_dataset
 
 DatasetSource = str | os.PathLike[str] | Dataset
 
+_MOST_NUMBERS = 12
+_RANGES = 5
+_EMPTY = "(empty)"
+
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class Corpus:
     """Scans by their place in these lists. Each person's come in session order.
 
     Attributes:
@@ -39,7 +45,7 @@ class Cohort:
         return len(self.keys)
 
     @classmethod
-    def from_dataset(cls, source: DatasetSource) -> "Cohort":
+    def from_dataset(cls, source: DatasetSource) -> "Corpus":
         dataset = load_dataset(source)
         return cls(
             [_key(entry.path, dataset.root) for entry in dataset],
@@ -56,7 +62,7 @@ class Cohort:
         labels: Iterable[object] | None,
         sessions: Iterable[object] | None = None,
         columns: Mapping[str, Iterable[object]] | None = None,
-    ) -> "Cohort":
+    ) -> "Corpus":
         if labels is None:
             raise UsageError("Say whose each face is: pass labels, with one name for each.")
 
@@ -106,3 +112,38 @@ def ordinals(values: Iterable[object]) -> Ints:
 
 def _key(path: Path, root: Path) -> str:
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+
+class Grouping(NamedTuple):
+    labels: list[str]
+    of_scan: Ints
+
+
+def group_by(cells: Sequence[str]) -> Grouping:
+    """One group for each value, in any letter case. Many numbers, as for yaw, are cut into fifths."""
+    numbers = _numbers(cells)
+    if numbers is None:
+        spelling: dict[str, str] = {}
+        cells = [spelling.setdefault(cell.casefold(), cell or _EMPTY) for cell in cells]
+        labels = sorted(spelling.values(), key=lambda label: (label == _EMPTY, label.casefold()))
+        place = {label: number for number, label in enumerate(labels)}
+        return Grouping(labels, np.array([place[cell] for cell in cells]))
+
+    known = numbers[~np.isnan(numbers)]
+    starts = np.unique(known)
+    labels = [f"{start:.12g}" for start in starts]
+    if len(starts) > _MOST_NUMBERS:
+        starts = np.unique(np.quantile(known, np.arange(_RANGES) / _RANGES, method="higher"))
+        labels = [f"{low:g} to {high:g}" for low, high in itertools.pairwise([*starts, known.max()])]
+    of_scan = np.where(np.isnan(numbers), len(starts), np.searchsorted(starts, numbers, side="right") - 1)
+    return Grouping([*labels, _EMPTY], of_scan)
+
+
+def _numbers(cells: Sequence[str]) -> Floats | None:
+    """The cells as numbers, NaN for an empty one, unless some are words or codes such as 007."""
+    if any(cell[:1] == "0" and cell[1:2].isdigit() for cell in cells):
+        return None
+    try:
+        return np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
+    except ValueError:
+        return None

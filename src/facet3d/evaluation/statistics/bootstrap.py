@@ -1,45 +1,16 @@
 """Intervals by resampling people, because the scans of one person succeed or fail together."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 
 from facet3d.arrays import Bools, Floats, Ints
+from facet3d.evaluation.result import Estimate
 from facet3d.metrics import share
 
 REPLICATES = 1000
-LEVEL = 0.95
 
 # Beyond this many people, random groups of them are resampled: the same spread, at a fixed cost.
 _MOST_GROUPS = 4096
 _STEPS = 384
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A measured rate, its 95% interval, and its value in each resampling of the people."""
-
-    value: float
-    low: float
-    high: float
-    replicates: Floats = field(repr=False, compare=False)
-
-    @classmethod
-    def of(cls, value: float, replicates: Floats, trials: int | None = None) -> "Estimate":
-        """With `trials`, a rate of 0 or 1 gets the rule of three, since resampling it finds no spread."""
-        known = replicates[~np.isnan(replicates)]
-        if np.isnan(value) or not len(known):
-            return cls(float(value), np.nan, np.nan, replicates)
-        low, high = np.quantile(known, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-        if trials and value == 0:
-            high = max(high, min(3 / trials, 1))
-        if trials and value == 1:
-            low = min(low, max(1 - 3 / trials, 0))
-        return cls(float(value), float(min(low, value)), float(max(high, value)), replicates)
-
-    def __sub__(self, other: "Estimate") -> "Estimate":
-        """The difference between two methods of one evaluation, which share their resamplings."""
-        return Estimate.of(self.value - other.value, self.replicates - other.replicates)
 
 
 class Bootstrap:

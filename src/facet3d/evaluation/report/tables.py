@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from facet3d.evaluation.bootstrap import Estimate
-from facet3d.evaluation.cells import NOTHING, TOO_FEW, Cell, Table, percent, rate_cell, without_empty_columns
-from facet3d.evaluation.evaluation import Evaluation
-from facet3d.evaluation.result import HEADLINE_FMR, Result
+from facet3d.evaluation.report.formatting import (
+    NOTHING,
+    TOO_FEW,
+    Cell,
+    Table,
+    percent,
+    rate_cell,
+    without_empty_columns,
+)
+from facet3d.evaluation.result import HEADLINE_FMR, Estimate, Result, Results
 
 
-def main_table(evaluation: Evaluation) -> Table:
+def main_table(evaluation: Results) -> Table:
     at = f"at FMR {percent(HEADLINE_FMR)}"
     return _by_method(
         "Results",
@@ -25,7 +31,7 @@ def main_table(evaluation: Evaluation) -> Table:
     )
 
 
-def tables(evaluation: Evaluation) -> list[Table]:
+def tables(evaluation: Results) -> list[Table]:
     """The main table, and those that the protocol and the options call for."""
     results = evaluation.results
     found = [main_table(evaluation), _open_set(results), _decisions(results), *_breakdowns(results)]
@@ -34,7 +40,7 @@ def tables(evaluation: Evaluation) -> list[Table]:
     return [table for table in found if table.rows]
 
 
-def further_tables(evaluation: Evaluation) -> list[Table]:
+def further_tables(evaluation: Results) -> list[Table]:
     shown = tables(evaluation)
     found = _differences(evaluation), _held_out(evaluation.results), _more_rates(evaluation.results)
     return [table for table in found if table.rows and table not in shown]
@@ -92,7 +98,7 @@ def _breakdowns(results: Sequence[Result]) -> Iterator[Table]:
         yield without_empty_columns(Table(f"By the probe's {column}", reading, header, rows))
 
 
-def _differences(evaluation: Evaluation) -> Table:
+def _differences(evaluation: Results) -> Table:
     def difference(name: str) -> Callable[[Result], Cell]:
         return lambda r: rate_cell(evaluation.difference(r.method)[name], signed=True)
 

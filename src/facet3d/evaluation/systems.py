@@ -1,4 +1,4 @@
-"""The methods of an evaluation, from the ways in which users name them."""
+"""The systems under test, from the ways in which users name them."""
 
 import contextlib
 import importlib
@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from facet3d.errors import Facet3DError, UsageError
-from facet3d.evaluation.result import Size
 from facet3d.matching import METHOD_NAMES, PAPER_METHODS, Method, Model, as_method, as_model
 
 MethodSource = str | Method | Model
@@ -24,8 +24,16 @@ _RANGE = re.compile(r"(\d+)(?:\.\.|-|:)(\d+)(?::([1-9]\d*))?")
 _MOST_SIZES = 200
 
 
+class Size(NamedTuple):
+    """A method's place in a sweep."""
+
+    method: str
+    parameter: str
+    value: float
+
+
 @dataclass(frozen=True)
-class Contender:
+class System:
     """A method that is still to be fitted, or a model that is ready."""
 
     name: str
@@ -34,11 +42,11 @@ class Contender:
     size: Size | None = None
 
 
-def contenders(
+def systems_under_test(
     methods: MethodSource | Iterable[MethodSource] | None,
     models: ModelSource | Iterable[ModelSource] | None,
     sweep: str | Iterable[int] | None,
-) -> list[Contender]:
+) -> list[System]:
     sources = [methods] if isinstance(methods, MethodSource) else list(methods or [])
     files = [models] if isinstance(models, str | os.PathLike | Model) else list(models or [])
     if not sources and not files:
@@ -48,21 +56,21 @@ def contenders(
         is_paper = isinstance(source, str) and source.strip().lower() == "paper"
         expanded += [name for name in (PAPER_METHODS if is_paper else [source]) if name not in expanded]
     if sweep is None:
-        found = [_contender(source) for source in expanded]
+        found = [_system(source) for source in expanded]
     else:
         found = list(_swept(expanded, *_sizes(sweep)))
-    return _with_distinct_names([*found, *(_contender(as_model(file)) for file in files)])
+    return _with_distinct_names([*found, *(_system(as_model(file)) for file in files)])
 
 
-def _contender(source: MethodSource) -> Contender:
+def _system(source: MethodSource) -> System:
     if isinstance(source, Model):
-        return Contender(source.name, source)
+        return System(source.name, source)
     if not isinstance(source, str):
-        return Contender(as_method(source).name, source)
+        return System(as_method(source).name, source)
     if (own := _IMPORTABLE.fullmatch(source)) and own["module"] not in METHOD_NAMES:
-        return _contender(_imported(own["module"], own["name"]))
+        return _system(_imported(own["module"], own["name"]))
     method = as_method(source)
-    return Contender(method.name, method, PAPER_METHODS.get(method.name))
+    return System(method.name, method, PAPER_METHODS.get(method.name))
 
 
 def _imported(module: str, name: str) -> Method | Model:
@@ -108,7 +116,7 @@ def _sizes(sweep: str | Iterable[int]) -> tuple[str, list[str]]:
     return parameter or "k", list(dict.fromkeys(values))
 
 
-def _swept(sources: list[MethodSource], parameter: str, values: list[str]) -> Iterator[Contender]:
+def _swept(sources: list[MethodSource], parameter: str, values: list[str]) -> Iterator[System]:
     if not sources or any(
         not isinstance(one, str) or _IMPORTABLE.fullmatch(one) or "+" in one for one in sources
     ):
@@ -116,11 +124,11 @@ def _swept(sources: list[MethodSource], parameter: str, values: list[str]) -> It
     for name in map(str, sources):
         for value in values:
             method = as_method(f"{name}{',' if ':' in name else ':'}{parameter}={value}")
-            yield Contender(method.name, method, size=Size(name, parameter, float(value)))
+            yield System(method.name, method, size=Size(name, parameter, float(value)))
 
 
-def _with_distinct_names(found: list[Contender]) -> list[Contender]:
-    names = [contender.name for contender in found]
+def _with_distinct_names(found: list[System]) -> list[System]:
+    names = [system.name for system in found]
     return [
         replace(one, name=f"{one.name} ({earlier + 1})")
         if (earlier := names[:place].count(one.name))

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 from facet3d.arrays import Bools, Floats, Ints
 from facet3d.batch import BatchOptions, register_all
 from facet3d.errors import ScanError
-from facet3d.evaluation.cohort import Cohort
+from facet3d.evaluation.corpus import Corpus
 from facet3d.matching import FaceSet, Matcher, Method
-from facet3d.parallel import Progress, ordered_map
+from facet3d.parallel import Progress, job_count, ordered_map
 from facet3d.registration import Face
 from facet3d.representations import DistanceVolume, depth_image, ordered_cloud
 
@@ -56,8 +57,8 @@ class Needs:
 
 
 @dataclass(frozen=True, eq=False)
-class Intake:
-    """The registered scans, by their place in the cohort.
+class Encoded:
+    """The registered scans, by their place in the corpus.
 
     Attributes:
         usable: False for a scan that was refused or takes no part. Its quality is NaN.
@@ -75,21 +76,21 @@ class Intake:
         return self._faces.take(self.usable.cumsum()[scans] - 1)
 
 
-def take_in(
-    cohort: Cohort, scans: Ints, needs: Needs, progress: Progress | None, options: BatchOptions
-) -> Intake:
-    """Register the ascending `scans` of the cohort. Only a few whole faces exist at any time."""
-    quality = np.full(len(cohort), np.nan)
+def encode_scans(
+    corpus: Corpus, scans: Ints, needs: Needs, progress: Progress | None, options: BatchOptions
+) -> Encoded:
+    """Register the ascending `scans` of the corpus. Only a few whole faces exist at any time."""
+    quality = np.full(len(corpus), np.nan)
     templates: list[Floats] = [
-        np.zeros((len(cohort), matcher.width), np.float32) for matcher in needs.matchers
+        np.zeros((len(corpus), matcher.width), np.float32) for matcher in needs.matchers
     ]
     refusals: dict[int, ScanError] = {}
 
-    def accepted() -> Iterator[tuple[int, Face]]:
-        results = register_all([cohort.sources[scan] for scan in scans], progress=progress, **options)
+    def accepted(options: BatchOptions) -> Iterator[tuple[int, Face]]:
+        results = register_all([corpus.sources[scan] for scan in scans], progress=progress, **options)
         for scan, result in zip(scans.tolist(), results, strict=True):
             if isinstance(result, ScanError):
-                refusals[scan] = result if result.path else result.at(cohort.keys[scan])
+                refusals[scan] = result if result.path else result.at(corpus.keys[scan])
             else:
                 yield scan, result
 
@@ -100,15 +101,12 @@ def take_in(
             known[places] = matcher.encode(faces)
         return [_slim(face, needs) for face in faces] if needs.faces else []
 
-    stream = accepted()
-    batches = iter(lambda: list(itertools.islice(stream, _FACES_AT_ONCE)), [])
-    faces = FaceSet(itertools.chain.from_iterable(ordered_map(keep, batches, jobs=local_jobs(options))))
-    return Intake(~np.isnan(quality), quality, refusals, templates, faces)
-
-
-def local_jobs(options: BatchOptions) -> int | None:
-    """With an executor, `jobs` counts its workers and says nothing about this machine."""
-    return None if options.get("executor") else options.get("jobs")
+    # Registering and encoding overlap, so they share one pool to stay within `jobs`.
+    with ThreadPoolExecutor(job_count(), "facet3d") as threads:
+        stream = accepted(options | {"executor": options.get("executor") or threads})
+        batches = iter(lambda: list(itertools.islice(stream, _FACES_AT_ONCE)), [])
+        faces = FaceSet(itertools.chain.from_iterable(ordered_map(keep, batches, executor=threads)))
+    return Encoded(~np.isnan(quality), quality, refusals, templates, faces)
 
 
 def _slim(face: Face, needs: Needs) -> Face:

@@ -5,16 +5,14 @@ import io
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from facet3d.arrays import Floats
-from facet3d.errors import ScanError
-from facet3d.evaluation.cohort import Cohort
-from facet3d.evaluation.comparisons import Side
-from facet3d.evaluation.result import Result
+from facet3d.evaluation.corpus import Corpus
+from facet3d.evaluation.result import Result, Results
+from facet3d.evaluation.scoring.comparisons import Side
 from facet3d.text import to_cell, write_csv
 
 BOB_COLUMNS = (
@@ -32,13 +30,9 @@ _PROBE_COLUMNS = (
 _LINES_AT_ONCE = 100_000
 
 
-def write_probes(
-    path: str | os.PathLike[str],
-    results: Sequence[Result],
-    cohort: Cohort,
-    quality: Floats | None,
-    refusals: Mapping[int, ScanError],
-) -> None:
+def write_probes(path: str | os.PathLike[str], results: Results) -> None:
+    corpus, quality, refusals = results.corpus, results.quality, results.refused_scans
+
     def rows(result: Result) -> Iterator[list[object]]:
         searches, named = result.searches, result.decisions and result.decisions.named
         for row, scan in enumerate(searches.scan.tolist()):
@@ -46,20 +40,20 @@ def write_probes(
             yield [
                 result.method,
                 int(searches.split[row]) + 1,
-                cohort.keys[scan],
-                cohort.names[searches.person[row]],
+                corpus.keys[scan],
+                corpus.names[searches.person[row]],
                 outcome(result, row),
                 int(rank) if rank < math.inf else "",
                 _number(searches.mate_score[row]),
-                cohort.names[cohort.people[rival]] if rival >= 0 else "",
+                corpus.names[corpus.people[rival]] if rival >= 0 else "",
                 _number(searches.rival_score[row]),
                 int(named[row]) if isinstance(named, np.ndarray) else "",
                 "" if quality is None else _number(round(quality[scan], 3)),
                 refusals[scan].code if scan in refusals else "",
-                *(_plain(cells[scan]) for cells in cohort.columns.values()),
+                *(_plain(cells[scan]) for cells in corpus.columns.values()),
             ]
 
-    own = [f"manifest {name}" if name in _PROBE_COLUMNS else name for name in cohort.columns]
+    own = [f"manifest {name}" if name in _PROBE_COLUMNS else name for name in corpus.columns]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     write_csv(path, [*_PROBE_COLUMNS, *own], (row for result in results for row in rows(result)))
 
@@ -73,7 +67,7 @@ def outcome(result: Result, row: int) -> str:
     return "hit" if searches.rank[row] == 1 else "miss" if searches.mate[row] >= 0 else "enrolment refused"
 
 
-def write_scores(folder: Path, results: Sequence[Result], cohort: Cohort) -> None:
+def write_scores(folder: Path, results: Sequence[Result], corpus: Corpus) -> None:
     """NAME.csv for bob.bio.base, and NAME-genuine.txt with NAME-impostor.txt for pyeer."""
     folder.mkdir(parents=True, exist_ok=True)
     for stem, result in zip(file_stems([result.method for result in results]), results, strict=True):
@@ -88,8 +82,8 @@ def write_scores(folder: Path, results: Sequence[Result], cohort: Cohort) -> Non
             table.write(",".join(BOB_COLUMNS) + "\n")
             for number, split in enumerate(result.splits, 1):
                 prefix = f"{number}:" if len(result.splits) > 1 else ""
-                probes = _cells(split.probes, cohort, prefix, with_key=True)
-                references = _cells(split.references, cohort, prefix, with_key=False)
+                probes = _cells(split.probes, corpus, prefix, with_key=True)
+                references = _cells(split.references, corpus, prefix, with_key=False)
                 for block in split.blocks():
                     rows, mated = block.probe_of_each, split.mated(block)
                     for start in range(0, len(rows), _LINES_AT_ONCE):
@@ -113,12 +107,12 @@ def file_stems(names: Sequence[str]) -> list[str]:
     return stems
 
 
-def _cells(side: Side, cohort: Cohort, prefix: str, *, with_key: bool) -> np.ndarray:
+def _cells(side: Side, corpus: Corpus, prefix: str, *, with_key: bool) -> np.ndarray:
     """Each one's share of a line, quoted once and not for every score."""
     shares = []
     for scan, person in zip(side.scans, side.people, strict=True):
-        key, line = cohort.keys[scan], io.StringIO()
-        csv.writer(line).writerow(map(to_cell, [prefix + key, cohort.names[person], *[key] * with_key]))
+        key, line = corpus.keys[scan], io.StringIO()
+        csv.writer(line).writerow(map(to_cell, [prefix + key, corpus.names[person], *[key] * with_key]))
         shares.append(line.getvalue().removesuffix("\r\n") + ",")
     return np.array(shares, object)
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from facet3d.arrays import Bools, Floats, Ints
-from facet3d.evaluation.bootstrap import Bootstrap, steps_among
-from facet3d.evaluation.comparisons import Block, Comparisons
-from facet3d.evaluation.kernels import count_impostors, judge_searches
+from facet3d.arrays import Floats, Ints
+from facet3d.evaluation.result import Searches
+from facet3d.evaluation.scoring.comparisons import Block, Comparisons
+from facet3d.evaluation.statistics.bootstrap import Bootstrap, steps_among
+from facet3d.evaluation.statistics.kernels import count_impostors, rank_candidates
 from facet3d.metrics import Errors, corners, share
 
 _EVEN_THRESHOLDS = 4096
@@ -16,35 +17,7 @@ _SAMPLE_PER_BLOCK = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Searches:
-    """What became of each probe, in every split.
-
-    Attributes:
-        split, scan, person: which split it was in, its place in the cohort, and whose it is.
-        refused: it gave no usable face.
-        searching, stranger: its person was to be enrolled, or was not. In a list of pairs it may be neither.
-        rank: of its person; infinity if the probe or the enrolment was refused.
-        mate, mate_score: the scan that stands for its person's best reference, or -1; the score, or NaN.
-        rival, rival_score: the same for the best of the other people.
-        second_rival_score: that of the next of them, or minus infinity.
-    """
-
-    split: Ints
-    scan: Ints
-    person: Ints
-    refused: Bools
-    searching: Bools
-    stranger: Bools
-    rank: Floats
-    mate: Ints
-    mate_score: Floats
-    rival: Ints
-    rival_score: Floats
-    second_rival_score: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Tally:
+class Counts:
     """Everything that is kept of the scores.
 
     Attributes:
@@ -66,7 +39,9 @@ class Tally:
     fnmr: Floats
 
 
-def tally(splits: Sequence[Comparisons], bootstrap: Bootstrap, also_at: Sequence[float] = ()) -> Tally:
+def count_errors(
+    splits: Sequence[Comparisons], bootstrap: Bootstrap, also_at: Sequence[float] = ()
+) -> Counts:
     """Count errors at every threshold that matters, and at those in `also_at`."""
     genuine, scans, people, sample = _genuine_scores(splits)
     steps = np.union1d(steps_among(genuine), also_at)
@@ -80,9 +55,13 @@ def tally(splits: Sequence[Comparisons], bootstrap: Bootstrap, also_at: Sequence
         outcomes = []
         for block in split.blocks():
             sides = split.probes.people[block.probes], split.references.people
-            pairs = block.starts, block.references, block.scores
-            count_impostors(*pairs, *sides, bootstrap.group_of, thresholds, step_of, by_halves, by_group)
-            ranks, mates, rivals, seconds = judge_searches(*pairs, block.ranking, *sides)
+            pairs = block.starts, block.references
+            count_impostors(
+                *pairs, block.scores, *sides, bootstrap.group_of, thresholds, step_of, by_halves, by_group
+            )
+            ranks, mates, rivals, seconds = rank_candidates(
+                *pairs, block.search_scores, block.ranking, *sides
+            )
             outcomes.append((ranks, *_pair(split, block, mates), *_pair(split, block, rivals), seconds))
         scan, person, usable = split.probes
         roles = np.full(len(scan), number), scan, person, ~usable, split.searching(), split.strangers()
@@ -93,7 +72,7 @@ def tally(splits: Sequence[Comparisons], bootstrap: Bootstrap, also_at: Sequence
 
     groups = bootstrap.group_of[people]
     accepted = bootstrap.pair_totals(_from_the_top(by_group))
-    return Tally(
+    return Counts(
         Searches(*(np.concatenate([getattr(one, f.name) for one in searches]) for f in fields(Searches))),
         errors(genuine, by_halves.sum(axis=0)),
         (errors(genuine[groups % 2 == 0], by_halves[0]), errors(genuine[groups % 2 == 1], by_halves[2])),
@@ -138,9 +117,9 @@ def _from_the_top(bins: Ints) -> Ints:
 
 
 def _pair(split: Comparisons, block: Block, pairs: Ints) -> tuple[Ints, Floats]:
-    """The reference's scan and the score of each pair, or -1 and NaN where there is none."""
+    """The reference's scan and the search score of each pair, or -1 and NaN where there is none."""
     found = pairs >= 0
     scans, scores = np.full(len(pairs), -1), np.full(len(pairs), np.nan)
     scans[found] = split.references.scans[block.references[pairs[found]]]
-    scores[found] = block.scores[pairs[found]]
+    scores[found] = block.search_scores[pairs[found]]
     return scans, scores
