@@ -25,5 +25,5 @@ def test_an_unknown_name_is_an_attribute_error():
 @pytest.mark.parametrize(("extra", "module"), [("serve", "uvicorn"), ("cluster", "distributed")])
 def test_a_missing_extra_gives_its_install_command(monkeypatch, extra, module):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(MissingExtraError, match=rf'pip install "facet3d\[{extra}\]"'):
+    with pytest.raises(MissingExtraError, match=rf'pip install "\.\[{extra}\]"'):
         extras.require(extra)

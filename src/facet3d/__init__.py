@@ -1,5 +1,6 @@
 """Recognise people from 3D face scans.
 
+docs/python.md lists the public interface.
 Each name is imported on first use, so that a program pays only for the parts that it needs.
 """
 
@@ -10,12 +11,32 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from facet3d.batch import register_all as register_all
+    from facet3d.errors import ClusterError as ClusterError
+    from facet3d.errors import DatasetError as DatasetError
     from facet3d.errors import Facet3DError as Facet3DError
+    from facet3d.errors import GalleryError as GalleryError
+    from facet3d.errors import MissingExtraError as MissingExtraError
+    from facet3d.errors import ModelError as ModelError
     from facet3d.errors import ScanError as ScanError
+    from facet3d.errors import TooFewScansError as TooFewScansError
+    from facet3d.errors import UnknownPersonError as UnknownPersonError
+    from facet3d.errors import UsageError as UsageError
+    from facet3d.evaluation import Estimate as Estimate
     from facet3d.evaluation import Evaluation as Evaluation
+    from facet3d.evaluation import Result as Result
     from facet3d.evaluation import evaluate as evaluate
     from facet3d.facemodel import simulate as simulate
+    from facet3d.gallery import Change as Change
+    from facet3d.gallery import DeviceKey as DeviceKey
+    from facet3d.gallery import Enrolment as Enrolment
     from facet3d.gallery import Gallery as Gallery
+    from facet3d.gallery import GalleryBusyError as GalleryBusyError
+    from facet3d.gallery import NameTakenError as NameTakenError
+    from facet3d.gallery import Person as Person
+    from facet3d.gallery import StoredScan as StoredScan
+    from facet3d.matching import Candidate as Candidate
+    from facet3d.matching import Comparison as Comparison
+    from facet3d.matching import Identification as Identification
     from facet3d.matching import Method as Method
     from facet3d.matching import Model as Model
     from facet3d.matching import compare as compare
@@ -30,11 +51,31 @@ if TYPE_CHECKING:
 else:
     _EXPORTS = {
         "batch": ["register_all"],
-        "errors": ["Facet3DError", "ScanError"],
-        "evaluation": ["Evaluation", "evaluate"],
+        "errors": [
+            "ClusterError",
+            "DatasetError",
+            "Facet3DError",
+            "GalleryError",
+            "MissingExtraError",
+            "ModelError",
+            "ScanError",
+            "TooFewScansError",
+            "UnknownPersonError",
+            "UsageError",
+        ],
+        "evaluation": ["Estimate", "Evaluation", "Result", "evaluate"],
         "facemodel": ["simulate"],
-        "gallery": ["Gallery"],
-        "matching": ["Method", "Model", "compare"],
+        "gallery": [
+            "Change",
+            "DeviceKey",
+            "Enrolment",
+            "Gallery",
+            "GalleryBusyError",
+            "NameTakenError",
+            "Person",
+            "StoredScan",
+        ],
+        "matching": ["Candidate", "Comparison", "Identification", "Method", "Model", "compare"],
         "registration": ["Face", "register"],
         "scans": ["Camera", "Dataset", "Scan", "load_dataset", "read_scan"],
         "training": ["train"],

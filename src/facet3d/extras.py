@@ -11,6 +11,6 @@ _MODULES = {"serve": ["fastapi", "httptools", "uvicorn", "python_multipart"], "c
 def require(extra: Literal["serve", "cluster"]) -> None:
     """Raise an error that gives the install command, unless the extra is installed."""
     if not all(map(find_spec, _MODULES[extra])):
-        raise MissingExtraError(
-            f'This needs the {extra} extra. Install it with: pip install "facet3d[{extra}]"'
-        )
+        # facet3d is on no package index, so installing it by name would fetch somebody else's package.
+        command = f'pip install ".[{extra}]"'
+        raise MissingExtraError(f"This needs the {extra} extra. In facet3d's source folder, run: {command}")

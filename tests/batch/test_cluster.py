@@ -11,7 +11,7 @@ from loopback_cluster import HOST, LoopbackCluster, kill
 
 import facet3d
 from facet3d import ScanError, register_all
-from facet3d.batch import connect, parcels
+from facet3d.batch import connect, remote
 from facet3d.batch.cluster import check_private
 from facet3d.errors import ClusterError
 
@@ -79,7 +79,7 @@ def test_commands_give_the_local_results_and_workers_write_no_face(
 
 
 def test_a_worker_killed_mid_run_changes_nothing(cluster, mixed_scans, outcomes, monkeypatch):
-    monkeypatch.setattr(parcels, "_MAX_SCANS", 2)
+    monkeypatch.setattr(remote, "_MAX_SCANS", 2)
 
     def slowly(face):
         time.sleep(0.02)

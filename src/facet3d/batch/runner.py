@@ -7,7 +7,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, TypeVar, Unpack, overload
 
 from facet3d.batch.cache import FaceCache
-from facet3d.batch.parcels import work_elsewhere
+from facet3d.batch.remote import work_elsewhere
 from facet3d.batch.tasks import finish, prepare, work
 from facet3d.errors import ScanError
 from facet3d.parallel import Progress, ordered_map, with_progress

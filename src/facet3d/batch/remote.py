@@ -21,39 +21,39 @@ _KILLS_WORKERS = (
 
 def work_elsewhere(then: Then, tasks: Iterable[Task], executor: Executor, jobs: int | None) -> Iterator[Done]:
     """The outcome of each task, in order."""
-    function = functools.partial(_work_on_parcel, then)
+    function = functools.partial(_work_on_chunk, then)
     cluster = executor if isinstance(executor, Cluster) else None
 
-    def collect(parcel: list[Task], future: Future[list[Done]]) -> Iterator[Done]:
+    def collect(chunk: list[Task], future: Future[list[Done]]) -> Iterator[Done]:
         try:
             yield from cluster.result_of(future) if cluster else future.result()
         except WorkerLostError:
-            if len(parcel) == 1:
-                yield Done(ScanError("too_large", _KILLS_WORKERS, path=parcel[0].path))
+            if len(chunk) == 1:
+                yield Done(ScanError("too_large", _KILLS_WORKERS, path=chunk[0].path))
                 return
             # One at a time, so that only the scan at fault is refused.
-            for task in parcel:
+            for task in chunk:
                 yield from collect([task], executor.submit(function, [task]))
 
-    submitted = submit_ahead(function, _parcels(tasks), executor, jobs or (cluster.jobs if cluster else None))
+    submitted = submit_ahead(function, _chunks(tasks), executor, jobs or (cluster.jobs if cluster else None))
     with contextlib.closing(submitted):
-        for parcel, future in submitted:
-            yield from collect(parcel, future)
+        for chunk, future in submitted:
+            yield from collect(chunk, future)
 
 
-def _work_on_parcel(then: Then, parcel: list[Task]) -> list[Done]:
+def _work_on_chunk(then: Then, chunk: list[Task]) -> list[Done]:
     with single_threaded_blas():
-        return [work(then, task) for task in parcel]
+        return [work(then, task) for task in chunk]
 
 
-def _parcels(tasks: Iterable[Task]) -> Iterator[list[Task]]:
-    parcel: list[Task] = []
+def _chunks(tasks: Iterable[Task]) -> Iterator[list[Task]]:
+    chunk: list[Task] = []
     size = 0
     for task in tasks:
-        parcel.append(task)
+        chunk.append(task)
         size += len(task.source.content) if isinstance(task.source, Upload) else _ASSUMED_BYTES
-        if len(parcel) == _MAX_SCANS or size >= _MAX_BYTES:
-            yield parcel
-            parcel, size = [], 0
-    if parcel:
-        yield parcel
+        if len(chunk) == _MAX_SCANS or size >= _MAX_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
