@@ -8,6 +8,7 @@ import struct
 from functools import partial
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 from facet3d.scans import Upload
@@ -151,6 +152,12 @@ def image(pixels, kind, **options):
     return content.getvalue()
 
 
+def tiff(pixels, **options):
+    content = io.BytesIO()
+    tifffile.imwrite(content, pixels, **options)
+    return content.getvalue()
+
+
 MESHES = {
     "little.ply": ply,
     "big.ply": partial(ply, encoding="binary_big_endian", kind="double"),
@@ -183,6 +190,7 @@ DEPTHS = {
     "depth.tif": partial(image, kind="TIFF"),
     "lzw.tiff": partial(image, kind="TIFF", compression="tiff_lzw"),
     "metres.tif": lambda depth: image((depth / 1000).astype("f4"), "TIFF"),
+    "double.tif": lambda depth: tiff(depth / 1000, compression="zlib"),
     "depth.raw": lambda depth: depth.astype("<u2").tobytes(),
     "depth.npy": npy,
     "metres.npy": lambda depth: npy(np.where(depth, depth / 1000, np.nan)),

@@ -2,15 +2,13 @@
 
 import json
 import struct
-import zlib
 
 import numpy as np
 import pytest
-from scans.encoders import CAMERA, CAMERA_FILE, image, npy, random_depth
+from scans.encoders import CAMERA, CAMERA_FILE, image, npy, random_depth, tiff
 
 from facet3d.errors import ScanError
 from facet3d.scans import Camera, Scan, Upload, as_scan, read_camera, read_scan
-from facet3d.scans.formats import pictures, png
 
 LENS = Camera(32, 24, 40, 44, 15.5, 11.5)
 DEPTH = random_depth(0)
@@ -90,11 +88,15 @@ def test_frames_of_any_type_whatever_the_cameras_counts(frame):
     assert_depths(Scan.from_depth(frame, camera_file(depth_scale=1000)))
 
 
-def test_float64_tiff():
-    tags = {256: 32, 257: 24, 258: 64, 259: 1, 262: 1, 273: 110, 279: 8 * DEPTH.size, 339: 3}
-    directory = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
-    content = b"II*\0" + struct.pack("<IH", 8, len(tags)) + directory + bytes(4) + (DEPTH / 1000).tobytes()
-    assert_depths(as_scan(Upload("face.tif", content, CAMERA_FILE)))
+@pytest.mark.parametrize("options", [{"byteorder": ">"}, {"compression": "zlib", "rowsperstrip": 5}])
+def test_float64_tiff(options):
+    assert_depths(as_scan(Upload("face.tif", tiff(DEPTH / 1000, **options), CAMERA_FILE)))
+
+
+def test_a_tiff_strip_cannot_inflate_past_its_stated_size():
+    content = tiff(np.zeros((2400, 32)), compression="zlib", rowsperstrip=2400, metadata=None)
+    content = content.replace(struct.pack("<HII", 4, 1, 2400), struct.pack("<HII", 4, 1, 24))
+    assert "more pixels than it announces" in refusal_of("face.tif", content, CAMERA_FILE).reason
 
 
 def test_saturated_and_impossible_depths_are_holes():
@@ -186,30 +188,7 @@ def test_texas_range_images_need_no_camera():
     np.testing.assert_allclose(scan.points, [[0.32, 0, 32], [0, -0.32, 64]], rtol=1e-6)
 
 
-def png_of_rows(rows, height):
-    """Any bytes are valid as filtered rows, so Pillow can say what they mean."""
-    packed = zlib.compress(rows.tobytes())
-    header = struct.pack(">IIBBBBB", rows.shape[1] // 2, height, 16, 0, 0, 0, 0)
-    chunks = [b"IHDR" + header, b"IDAT" + packed[:9], b"IDAT" + packed[9:], b"IEND"]
-    framed = (
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
-    )
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
-
-
-@pytest.mark.parametrize(("width", "levels"), [(1, 256), (37, 256), (64, 3)])
-def test_every_png_filter_agrees_with_pillow(width, levels):
-    random = np.random.default_rng(width)
-    for first in range(5):
-        rows = random.integers(0, levels, (60, 1 + 2 * width), np.uint8)
-        rows[:, 0] = [first, *random.integers(0, 5, 59)]
-        content = png_of_rows(rows, 60)
-        np.testing.assert_array_equal(png.decode(content), pictures.decode(content, allow_grey=False))
-
-
-@pytest.mark.parametrize("rows", [23, 25])
-def test_a_png_with_other_rows_than_it_says_is_refused(rows):
-    assert (
-        refusal_of("face.png", png_of_rows(np.ones((rows, 65), np.uint8), 24), CAMERA_FILE).code
-        == "unreadable"
-    )
+def test_a_png_with_any_flipped_bit_is_refused():
+    for at in range(8, len(PNG) - 12, 5):
+        damaged = PNG[:at] + bytes([PNG[at] ^ 4]) + PNG[at + 1 :]
+        assert refusal_of("face.png", damaged, CAMERA_FILE).code == "unreadable"

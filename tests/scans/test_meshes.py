@@ -109,6 +109,17 @@ def test_off_headers(header):
     assert scan.triangles.tolist() == HALVES
 
 
+def test_off_with_polygons_of_several_sizes_and_without_faces():
+    scan = read("scan.off", f"OFF\n4 2 0\n{lines(SQUARE)}3 0 1 2\n5 0 1 2 3 1# five\n")
+    assert scan.triangles.tolist() == [[0, 1, 2], *HALVES, [0, 3, 1]]
+    np.testing.assert_array_equal(read("scan.off", f"OFF\n4 0 0\n{lines(SQUARE)}").points, SQUARE)
+
+
+def test_pcd_of_an_early_version_with_blanks_after_its_rows():
+    header = "VERSION .5\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nWIDTH 4\nHEIGHT 1\nPOINTS 4\nDATA ascii\n"
+    np.testing.assert_array_equal(read("scan.pcd", header + lines(SQUARE, after=" ")).points, SQUARE)
+
+
 def test_binary_stl_that_begins_with_solid():
     content = b"solid face".ljust(80) + binary_stl(SQUARE, np.array(HALVES))[80:]
     np.testing.assert_array_equal(read("scan.stl", content).points, SQUARE[HALVES].reshape(-1, 3))
@@ -135,8 +146,8 @@ def test_glb_nodes_place_their_meshes():
     assert scan.triangles.tolist() == [*HALVES, [6, 5, 4], [7, 6, 4]]  # The mirrored copy still faces out.
 
 
-@pytest.mark.parametrize(("mode", "triangles"), [(0, None), (5, [[0, 1, 2], [3, 2, 1]]), (6, HALVES)])
-def test_glb_points_strips_and_fans(mode, triangles):
+@pytest.mark.parametrize(("mode", "triangles"), [(0, None), (5, [[0, 1, 2], [3, 2, 1]])])
+def test_glb_points_and_strips(mode, triangles):
     primitives = [{"attributes": {"POSITION": 0}, "mode": mode}]
     scan = read(
         "scan.glb",
@@ -152,11 +163,25 @@ def test_glb_points_strips_and_fans(mode, triangles):
         (lambda tree: tree.update(extensionsRequired=["KHR_draco_mesh_compression"]), "without Draco"),
         (lambda tree: tree.update(nodes=[{"children": [0, 0]}]), "form a loop"),
         (lambda tree: tree["accessors"][0].update(count=41), "does not hold together"),
+        (lambda tree: tree["meshes"][0]["primitives"][0].update(mode=6), "triangle fans"),
+        (lambda tree: tree["accessors"][0].update(sparse={}), "sparse"),
+        (lambda tree: tree["accessors"].append({"count": 2**31, "type": "VEC3"}), "over the limit"),
+        (lambda tree: tree["meshes"].extend(tree["meshes"] * 20_000), "over the limit"),
     ],
 )
 def test_glb_refusals(edit, cause):
     with pytest.raises(ScanError, match=cause):
         read("scan.glb", glb(*random_mesh(0), edit))
+
+
+def test_glb_without_a_scene_or_with_a_texture_elsewhere():
+    def edit(tree):
+        del tree["scenes"], tree["nodes"]
+        tree.update(images=[{"uri": "skin.png"}], textures=[{"source": 0}])
+        tree.update(materials=[{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}])
+        tree["meshes"][0]["primitives"][0].update(material=0)
+
+    np.testing.assert_array_equal(read("scan.glb", glb(SQUARE, np.array(HALVES), edit)).points, SQUARE)
 
 
 def test_vrml_2_scene():

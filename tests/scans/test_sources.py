@@ -122,7 +122,7 @@ from facet3d.scans import read_scan
 sys.addaudithook(lambda event, arguments: event == "open" and print(arguments[0]))
 for path in sys.argv[1:]:
     read_scan(path)
-assert not {"trimesh", "PIL", "open3d", "sklearn", "scipy.spatial"} & set(sys.modules)
+assert not {"trimesh", "tifffile", "open3d", "sklearn", "scipy.spatial"} & set(sys.modules)
 """
 
 

@@ -71,6 +71,57 @@ def test_a_grid_is_not_taken_for_row_numbers():
     )
 
 
+def rows_of(values, form="%g"):
+    return "".join(" ".join(form % value for value in row) + "\n" for row in values)
+
+
+def grid_points(first=0, by_columns=False):
+    x, y = np.meshgrid(
+        np.arange(first, first + 30), np.arange(first, first + 20), indexing="ij" if by_columns else "xy"
+    )
+    return np.column_stack([x.ravel(), y.ravel(), -300.25 - (x * y % 7).ravel()])
+
+
+@pytest.mark.parametrize("by_columns", [False, True])
+@pytest.mark.parametrize("first", [0, 1, -15])
+@pytest.mark.parametrize("extra", [[0.5], [255, 128, 0]])
+def test_a_grid_keeps_its_x_with_or_without_row_numbers(first, by_columns, extra):
+    points = grid_points(first, by_columns)
+    values = np.column_stack([points, np.tile(extra, (600, 1))])
+    np.testing.assert_array_equal(read(rows_of(values)), points)
+    np.testing.assert_array_equal(read(rows_of(values[::-1])), points[::-1])
+    for numbers in np.arange(600), np.arange(1, 601)[::-1], np.delete(np.arange(700), np.s_[::7]):
+        np.testing.assert_array_equal(read(rows_of(np.column_stack([numbers, values]))), points)
+
+
+@pytest.mark.parametrize("numbers", [np.arange(600) % 50, 10 * np.arange(600)], ids=["restarting", "sparse"])
+def test_what_could_be_x_or_row_numbers_needs_a_header(numbers):
+    points = np.random.default_rng(0).integers(-999, 999, (600, 3)) / 4
+    text = rows_of(np.column_stack([numbers, points]))
+    with pytest.raises(ScanError, match="Add a header"):
+        read(text)
+    np.testing.assert_array_equal(read("id x y z\n" + text), points)
+    np.testing.assert_array_equal(read("x y z intensity\n" + text)[:, 0], numbers)
+
+
+@pytest.mark.parametrize("form", ["%.3f %.3f %.3f\n", "%d %d %.2f\n"])
+@pytest.mark.parametrize(
+    "last", ["0 0 0", "0.0 0.0 0.0", "-9999 -9999 -9999", "nan nan nan", "1.5 2.25 -300"]
+)
+def test_a_whole_file_may_end_in_a_row_written_another_way(form, last):
+    text = "".join(form % tuple(point) for point in grid_points()) + last
+    np.testing.assert_array_equal(read(text), read(text + "\n"))
+    np.testing.assert_array_equal(read(text)[:600], grid_points())
+
+
+def test_remarks_and_faults_far_down_a_long_file():
+    points = np.tile(grid_points(), (60, 1))
+    text = rows_of(points[:30_000]) + "# a pause\n" + rows_of(points[30_000:])
+    np.testing.assert_array_equal(read(text), points)
+    with pytest.raises(ScanError, match="line 36002, '1 2'"):
+        read(text + "1 2\n")
+
+
 @pytest.mark.parametrize(
     ("text", "code", "cause"),
     [

@@ -5,9 +5,8 @@ from facet3d.scans.datasets import LAYOUTS, load_dataset
 from facet3d.scans.datasets.dataset import Dataset, Entry, Skipped
 from facet3d.scans.datasets.files import find_scans
 from facet3d.scans.datasets.manifest import is_manifest
-from facet3d.scans.reading import ScanSource, as_scan, read_scan
+from facet3d.scans.reading import ScanSource, Upload, as_scan, read_scan
 from facet3d.scans.scan import Scan
-from facet3d.scans.upload import Upload
 
 __all__ = [
     "LAYOUTS",

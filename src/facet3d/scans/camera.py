@@ -1,15 +1,14 @@
 """A depth camera's intrinsics, and the files that hold them."""
 
-import csv
 import json
 import math
 import os
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from facet3d.errors import ScanError
+from facet3d.scans.tables import plain_name, split_best
 
 MAX_CAMERA_BYTES = 1 << 20
 
@@ -110,11 +109,8 @@ def _pairs(text: str) -> dict[str, str]:
     """The first two cells of each line, either of which may be the key."""
     pairs: dict[str, str] = {}
     for line in text.splitlines():
-        separator = next((mark for mark in _SEPARATORS if mark in line), ",")
-        cells = [
-            cell.strip() for cell in next(csv.reader([line[:200]], delimiter=separator), []) if cell.strip()
-        ]
-        if len(cells) >= 2:
+        _, cells = split_best(line[:200], lambda cells: len(cells) > 1, _SEPARATORS)
+        if len(cells := list(filter(None, cells))) >= 2:
             pairs |= {cells[1]: cells[0], cells[0]: cells[1]}
     return pairs
 
@@ -122,7 +118,7 @@ def _pairs(text: str) -> dict[str, str]:
 def _plain_keys(fields: object) -> dict[str, Any]:
     if not isinstance(fields, dict):
         return {}
-    return {re.sub(r"[\W_]", "", key.lower()): value for key, value in fields.items()}
+    return {plain_name(key): value for key, value in fields.items()}
 
 
 def _first(fields: dict[str, Any], names: tuple[str, ...]) -> Any:

@@ -1,4 +1,4 @@
-"""How large a scan may be."""
+"""How large a scan may be. A reader checks what a header announces here before anything is decoded."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,6 @@ from facet3d.errors import ScanError
 MAX_POINTS = 20_000_000
 MAX_TRIANGLES = 2 * MAX_POINTS  # A closed surface has two triangles to a vertex.
 MAX_BYTES = 1 << 30  # For a file, and again for what it unpacks to.
-BEST_DEFLATE = 1032  # No deflate stream unpacks to more than this many times its size.
 
 _ROW_BYTES = 12  # A point or a triangle takes at least this much memory.
 

@@ -62,7 +62,7 @@ class Scan:
             camera: a `Camera` for a frame of this size (see `Camera.resized`), or its file.
             depth_scale: counts per metre (1000) or metres per count (0.001).
         """
-        from facet3d.scans.depth import depth_points  # Only depth needs numba.
+        from facet3d.scans.unproject import depth_points  # Only depth needs numba.
 
         points = depth_points(np.asarray(depth), read_camera(camera), depth_scale)
         return cls(points, units_per_mm=1.0, _has_no_holes=True)

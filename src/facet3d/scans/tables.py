@@ -1,10 +1,10 @@
-"""CSV as people and spreadsheets save it."""
+"""CSV as people and spreadsheets save it: manifests, score files, text scans and camera files."""
 
 import contextlib
 import csv
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 100
+_LONGEST_LINE = 1 << 16
 _NOT_ROWS = ("#", "```", "---")
 
 Aliases = Mapping[str, Sequence[str]]
@@ -81,30 +82,50 @@ def has_columns(lines: Sequence[str], required: Aliases) -> bool:
     return _find_header(lines[:_MOST_TITLE_LINES], required, {}) is not None
 
 
+def cells_of(line: str, separator: str) -> list[str]:
+    """One line's cells, without their quotes and padding. A space stands for any run of blanks."""
+    line = line[:_LONGEST_LINE]
+    if separator == " ":
+        line = line.replace("\t", " ").strip()
+    return [cell.strip() for cell in next(_reader(iter([line]), separator), [])]
+
+
+def split_best(
+    line: str, score: Callable[[list[str]], int], separators: str = _SEPARATORS
+) -> tuple[str, list[str]]:
+    """The separator whose cells score highest, and those cells. The first separator wins a tie."""
+    return max(((mark, cells_of(line, mark)) for mark in separators), key=lambda split: score(split[1]))
+
+
 def _reader(lines: Iterator[str], separator: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _find_header(lines: Sequence[str], required: Aliases, optional: Aliases) -> _Header | None:
+    known = {**required, **optional}
+
+    def is_header(cells: list[str]) -> bool:
+        return set(required) <= set(_column_names(cells, known))
+
     for index, line in enumerate(lines):
-        for separator in _SEPARATORS:
-            names = _column_names(next(_reader(iter([line]), separator), []), {**required, **optional})
-            if set(required) <= set(names):
-                return _Header(separator, index, names)
+        separator, cells = split_best(line, is_header)
+        if is_header(cells):
+            return _Header(separator, index, _column_names(cells, known))
     return None
 
 
 def _column_names(cells: list[str], known: Aliases) -> list[str]:
-    names = [from_cell(cell.strip()).lower() for cell in cells]
-    plain = [_plain(name) for name in names]
+    names = [from_cell(cell).lower() for cell in cells]
+    plain = [plain_name(name) for name in names]
     for column, aliases in known.items():
-        alias = next((alias for alias in map(_plain, (column, *aliases)) if alias in plain), None)
+        alias = next((alias for alias in map(plain_name, (column, *aliases)) if alias in plain), None)
         names = [column if bare == alias else name for name, bare in zip(names, plain, strict=True)]
     return names
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name)
+def plain_name(name: str) -> str:
+    """In lower case without blanks or punctuation, so that "Subject ID" is subject_id."""
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _rows(reader: "Reader", header: _Header, path: object) -> Iterator[tuple[int, list[str]]]:

@@ -8,10 +8,10 @@ from pathlib import Path
 from facet3d.errors import DatasetError, ScanError
 from facet3d.scans.datasets.dataset import Skipped
 from facet3d.scans.datasets.order import natural
-from facet3d.scans.formats import PICTURE_SUFFIXES, SUFFIXES, split_suffix, texas
-from facet3d.scans.formats.dialect import find_dialect
-from facet3d.scans.formats.file import text_start
-from facet3d.scans.upload import CAMERA_NAMES
+from facet3d.scans.formats import PICTURE_SUFFIXES, SUFFIXES, split_suffix
+from facet3d.scans.formats.cloud.layout import find_layout, plain_text
+from facet3d.scans.formats.databases import is_texas_range
+from facet3d.scans.reading import CAMERA_NAMES
 
 # Of several files that differ only in their suffix, the first in this order stands for the scan.
 SCAN_SUFFIXES = (".face", *SUFFIXES)
@@ -102,18 +102,18 @@ def _why_not_a_scan(path: Path) -> str | None:
 
 def _is_picture(path: Path) -> bool:
     start = _peek(path, 26)
-    if texas.is_range_image(path.name) or len(start) < 26:
+    if is_texas_range(path.name) or len(start) < 26:
         return False
     if start.startswith(b"\x89PNG"):
         return start[24:26] != bytes([16, 0])  # Bits to a sample, and grey.
-    from facet3d.scans.formats.pictures import holds_no_depth
+    from facet3d.scans.formats.images import holds_no_depth
 
     return holds_no_depth(path)
 
 
 def _has_rows_of_points(start: bytes) -> bool:
     try:
-        find_dialect(start, text_start(start))
+        find_layout(plain_text(start))
     except ScanError:
         return False
     return True

@@ -1,8 +1,8 @@
-"""The table of readers. Each is a module here with a `read(file: ScanFile) -> Scan`."""
+"""The table of readers. Each is a function from a `ScanFile` to a `Scan`."""
 
 import gzip
-import importlib
 import io
+import pkgutil
 import re
 import zlib
 from dataclasses import replace
@@ -15,25 +15,25 @@ from facet3d.scans.scan import Scan
 
 
 class Reader(NamedTuple):
-    module: str  # Imported on first use, since some need numba or Pillow.
+    function: str  # Imported on first use, since most need numba or another large library.
     suffixes: tuple[str, ...]
     signature: bytes | None = None  # A pattern for the start of the file, which outranks its name.
 
 
 READERS = (
-    Reader("ply", (".ply",), rb"ply\s+(format|comment)"),
-    Reader("obj", (".obj",)),
-    Reader("off", (".off",), rb"[CN]*OFF\s*\d"),
-    Reader("stl", (".stl",)),
-    Reader("glb", (".glb",), rb"glTF\x02\x00"),
-    Reader("pcd", (".pcd",), rb"# \.PCD|VERSION [\d.]+\s+FIELDS"),
-    Reader("vrml", (".wrl", ".wrz", ".vrml"), rb"#VRML"),
-    Reader("frgc", (".abs",), rb"\d+ rows\s+\d+ columns\s+pixels"),
-    Reader("bosphorus", (".bnt",)),
-    Reader("realsense", (".raw",)),
-    Reader("npy", (".npy",), rb"\x93NUMPY"),
-    Reader("text", (".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc", ".csv", ".tsv", ".txt")),
-    Reader("image", (".png", ".tif", ".tiff"), rb"\x89PNG"),
+    Reader("mesh.ply:read", (".ply",), rb"ply\s+(format|comment)"),
+    Reader("mesh.obj:read", (".obj",)),
+    Reader("mesh.off:read", (".off",), rb"[CN]*OFF\s*\d"),
+    Reader("mesh.stl:read", (".stl",)),
+    Reader("mesh.glb:read", (".glb",), rb"glTF\x02\x00"),
+    Reader("cloud.pcd:read", (".pcd",), rb"# \.PCD|VERSION [\d.]+\s+FIELDS"),
+    Reader("mesh.vrml:read", (".wrl", ".wrz", ".vrml"), rb"#VRML"),
+    Reader("databases:read_frgc", (".abs",), rb"\d+ rows\s+\d+ columns\s+pixels"),
+    Reader("databases:read_bosphorus", (".bnt",)),
+    Reader("depth:read_raw", (".raw",)),
+    Reader("cloud.npy:read", (".npy",), rb"\x93NUMPY"),
+    Reader("cloud.text:read", (".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc", ".csv", ".tsv", ".txt")),
+    Reader("depth:read_image", (".png", ".tif", ".tiff"), rb"\x89PNG"),
 )
 SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.suffixes)
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".raw", ".npy")
@@ -54,7 +54,7 @@ def read(file: ScanFile) -> Scan:
         if not file.content or file.content.isspace():
             raise ScanError("empty", "the file is empty. Copy or export it again.")
         reader = _reader_for(split_suffix(file.name)[1], b"" if headerless else file.content)
-        scan: Scan = importlib.import_module(f"{__name__}.{reader.module}").read(file)
+        scan: Scan = pkgutil.resolve_name(f"{__name__}.{reader.function}")(file)
     except ScanError as error:
         raise error.at(file.name) from error.__cause__
     except MemoryError:

@@ -1,15 +1,23 @@
 """What every reader is given, and the refusals that they share."""
 
 import re
+import struct
 from dataclasses import dataclass
 
 from facet3d.errors import ScanError
 from facet3d.scans.camera import CameraSource
 
-_LINE_END = re.compile(rb"\r\n?|\n|\Z")
+# What libraries raise on a damaged file. None of them keeps to one kind.
+DECODING_ERRORS = (
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, AssertionError),
+    *(RuntimeError, OSError, EOFError, SyntaxError, struct.error),
+)
+
+_LINE_END = re.compile(rb"[\r\n]")
 _PADDING = re.compile(rb"[\s\0\x1a]*+")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-_LINES_THAT_SET_A_HABIT = 150  # A writer that drops final zeros would have shown it by then.
+_NUMBER = re.compile(rb"-?\d++(?:\.(\d*+))?")
+_LINES_THAT_SET_A_FORMAT = 150  # A writer that drops final zeros would have shown it by then.
 
 
 @dataclass(frozen=True)
@@ -37,12 +45,12 @@ def not_depth(what: str) -> ScanError:
 
 
 def bad_line(content: bytes, start: int, expected: str) -> ScanError:
-    """The refusal of the text at `start`, quoting it."""
-    line, after = line_at(content, start)
-    number = 1 + (content.count(b"\n", 0, start) or content.count(b"\r", 0, start))
-    shown = ascii(line[:60].decode(errors="replace"))
-    if start + len(line) == after:
+    """The refusal of the line at `start`, quoting it."""
+    end = _LINE_END.search(content, start)
+    shown = ascii(content[start : end.start() if end else None][:60].decode(errors="replace"))
+    if end is None:
         return cut_off(f"its last line, {shown}, is not {expected}")
+    number = 1 + (content.count(b"\n", 0, start) or content.count(b"\r", 0, start))
     return ScanError(
         "unreadable", f"line {number}, {shown}, is not {expected}. Correct it, or export the scan again."
     )
@@ -53,13 +61,6 @@ def is_padding(content: bytes, start: int) -> bool:
     return _PADDING.fullmatch(content, start) is not None
 
 
-def line_at(content: bytes, start: int) -> tuple[bytes, int]:
-    """The line from `start`, and where the next one begins."""
-    end = _LINE_END.search(content, start)
-    assert end is not None
-    return content[start : end.start()], end.end()
-
-
 def text_start(content: bytes) -> int:
     """Where the text of a file begins, past the mark that Windows programs put first."""
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -68,16 +69,19 @@ def text_start(content: bytes) -> int:
 
 
 def check_last_number(content: bytes) -> None:
-    """Refuse text that stops within a number: one with fewer decimals than all the lines above end in."""
+    """Refuse text whose last line is written like all those above, but for the decimals that end it."""
     if content[-1:] not in b"0123456789.":
         return
-    *above, last = content[-16384:].splitlines()[-_LINES_THAT_SET_A_HABIT:]
-    habits = {_decimals(line) for line in above}
-    if len(above) + 1 == _LINES_THAT_SET_A_HABIT and len(habits) == 1 and _decimals(last) < habits.pop():
-        raise cut_off("it stops in the middle of a number")
-
-
-def _decimals(line: bytes) -> int:
-    line = line.rstrip()
-    before = line.rstrip(b"0123456789")
-    return len(line) - len(before) if before.endswith(b".") else 0
+    lines = content[-16384:].splitlines()[-_LINES_THAT_SET_A_FORMAT:]
+    *above, last = ([len(match[1] or b"") for match in _NUMBER.finditer(line)] for line in lines)
+    if len(lines) < _LINES_THAT_SET_A_FORMAT or any(decimals != above[0] for decimals in above):
+        return
+    # A hole such as 0 0 0 is often written without the decimals of a measurement.
+    values = [match[0] for match in _NUMBER.finditer(lines[-1])]
+    is_hole = len(values) >= 3 and len(set(values[:3])) == 1
+    if last[:-1] == above[0][:-1] and last < above[0] and not is_hole:
+        raise ScanError(
+            "unreadable",
+            "the file seems cut off: its last number has fewer decimals than those above. "
+            "Copy or export it again, or if it is whole, end it with a line break.",
+        )

@@ -1,12 +1,15 @@
-"""The header of a PLY file."""
+"""PLY, as text or binary in either byte order."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from facet3d.arrays import Floats
 from facet3d.scans import limits
-from facet3d.scans.formats.file import cut_off, malformed, text_start
+from facet3d.scans.formats.file import ScanFile, check_last_number, cut_off, is_padding, malformed, text_start
+from facet3d.scans.formats.mesh.elements import Element, Property, read_binary, read_text
+from facet3d.scans.scan import Scan
 
 _LONGEST_HEADER = 1 << 20
 _END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(\r\n?|\n|\Z)")
@@ -18,47 +21,26 @@ _TYPES = {
 }
 
 
-class Property(NamedTuple):
-    name: str
-    dtype: np.dtype[Any]
-    length_dtype: np.dtype[Any] | None  # None unless it is a list.
-
-    @property
-    def is_scalar(self) -> bool:
-        return self.length_dtype is None
-
-    @property
-    def length_size(self) -> int:
-        return 0 if self.length_dtype is None else self.length_dtype.itemsize
-
-
-class Element(NamedTuple):
-    name: str
-    rows: int
-    properties: list[Property]
-
-    def axes(self) -> list[int]:
-        """Which properties are x, y and z."""
-        names = [item.name if item.is_scalar else "" for item in self.properties]
-        if not {"x", "y", "z"} <= set(names):
-            raise malformed("PLY", "its vertices have no x, y and z")
-        return [names.index(axis) for axis in "xyz"]
-
-    def corners(self) -> int | None:
-        """Which property lists a face's corners."""
-        for index, item in enumerate(self.properties):
-            if self.name == "face" and item.name.startswith("vertex_ind") and not item.is_scalar:
-                return index
-        return None
+def read(file: ScanFile) -> Scan:
+    content = file.content
+    is_text, elements, at = _read_header(content)
+    points: Floats = np.empty((0, 3))
+    triangles = None
+    for element in elements:
+        values, at = (read_text if is_text else read_binary)(content, at, element)
+        if element.name == "vertex":
+            points = values
+        elif element.corners() is not None:
+            triangles = values
+    if not is_padding(content, at) and not (is_text and content[at:].lstrip().startswith(b"#")):
+        raise malformed("PLY", "it holds more data than its header announces")
+    if is_text and elements:
+        check_last_number(content)
+    return Scan(points, triangles)
 
 
-class Header(NamedTuple):
-    is_text: bool
-    elements: list[Element]
-    end: int
-
-
-def read_header(content: bytes) -> Header:
+def _read_header(content: bytes) -> tuple[bool, list[Element], int]:
+    """Whether the file is text, its elements, and where their data begins."""
     start = text_start(content)
     if content[start : start + 64].lstrip()[:3].lower() != b"ply":
         raise malformed("PLY", "it does not begin with 'ply'")
@@ -89,9 +71,7 @@ def read_header(content: bytes) -> Header:
             limits.check_points(element.rows)
         elif element.name == "face":
             limits.check_triangles(element.rows)
-    return Header(
-        order == "=", [element for element in elements if element.rows and element.properties], data
-    )
+    return order == "=", [element for element in elements if element.rows and element.properties], data
 
 
 def _is_list(length: str, kind: str) -> bool:

@@ -1,12 +1,19 @@
-"""The kernel for text whose lines begin with a keyword: OBJ and ASCII STL."""
+"""Wavefront OBJ: every `v` line is a point. Materials and textures are never opened."""
+
+from functools import partial
+
+import numpy as np
 
 from facet3d.arrays import Floats, Ints
 from facet3d.jit import kernel_no_alloc
-from facet3d.scans.formats.numbers import (
+from facet3d.scans import limits
+from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off, malformed, text_start
+from facet3d.scans.formats.mesh.numbers import (
     EITHER,
     HASH,
     LOWER_CASE,
     Text,
+    as_text,
     byte_at,
     is_blank,
     is_line_end,
@@ -18,12 +25,39 @@ from facet3d.scans.formats.numbers import (
     skip_word,
     whole_number_at,
 )
+from facet3d.scans.formats.mesh.parts import triangulate, with_room
+from facet3d.scans.scan import Scan
 
 _FACE, _SLASH, _BACKSLASH = b"f/\\"
 
 
+def read(file: ScanFile) -> Scan:
+    content = file.content
+    points, triangles = read_vertices_and_faces(content, b"v")
+    if content.endswith(b"\0" * 8):  # The room that an interrupted download had set aside.
+        raise cut_off("it ends in zeros")
+    if not len(points) and b"\0" in content:
+        raise malformed("OBJ", "it is not text")
+    check_last_number(content)
+    return Scan(points, triangles)
+
+
+def read_vertices_and_faces(content: bytes, keyword: bytes) -> tuple[Floats, Ints]:
+    """The points on the lines that begin with `keyword`, and the triangles of the `f` lines."""
+    text, start = as_text(content), text_start(content)
+    points = np.empty((min(_count_words_ending(text, keyword[-1]), limits.MAX_POINTS + 1), 3))
+    sizes = np.empty(min(_count_words_ending(text, ord("f")), limits.MAX_TRIANGLES + 1), np.int32)
+    walk = partial(_read_lines, text, start, as_text(keyword), points, sizes)
+    corners, (point_count, face_count, _, end) = with_room(min(4 * len(sizes), len(text) // 2), walk)
+    limits.check_points(point_count)
+    limits.check_triangles(face_count)
+    if end < len(content):
+        raise bad_line(content, end, "a whole vertex or face")
+    return points[:point_count], triangulate(sizes[:face_count], corners)
+
+
 @kernel_no_alloc
-def count_words_ending(text: Text, letter: int) -> int:
+def _count_words_ending(text: Text, letter: int) -> int:
     """A quick bound on how many lines have a keyword that ends in `letter`."""
     count = 1
     for at in range(len(text) - 1):
@@ -32,7 +66,7 @@ def count_words_ending(text: Text, letter: int) -> int:
 
 
 @kernel_no_alloc
-def read_keyed_lines(
+def _read_lines(
     text: Text, at: int, keyword: Text, points: Floats, sizes: Ints, corners: Ints
 ) -> tuple[int, int, int, int]:
     """Read a point from each line with `keyword`, and a polygon from each `f` line.

@@ -7,7 +7,7 @@ import numpy as np
 from facet3d.arrays import Floats
 from facet3d.scans import limits
 from facet3d.scans.formats.file import ScanFile, cut_off
-from facet3d.scans.formats.obj import read_vertices_and_faces
+from facet3d.scans.formats.mesh.obj import read_vertices_and_faces
 from facet3d.scans.formats.records import copy_rows
 from facet3d.scans.scan import Scan
 

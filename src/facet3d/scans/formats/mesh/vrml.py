@@ -8,8 +8,8 @@ import numpy as np
 from facet3d.arrays import Floats, Ints
 from facet3d.scans import limits
 from facet3d.scans.formats.file import ScanFile, malformed, text_start
-from facet3d.scans.formats.meshes import MOST_PARTS, Part, assemble, placement, triangulate
-from facet3d.scans.formats.vrml_syntax import Node, parse
+from facet3d.scans.formats.mesh.parts import MOST_PARTS, Part, assemble, placement, triangulate
+from facet3d.scans.formats.mesh.vrml_syntax import Node, parse
 from facet3d.scans.scan import Scan
 
 _COORDINATES = (b"Coordinate", b"Coordinate3")

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from facet3d.errors import ScanError
 from facet3d.scans import limits
-from facet3d.scans.camera import CameraSource, read_camera
+from facet3d.scans.camera import CameraSource
+from facet3d.scans.formats.depth import scan_of_depth
 from facet3d.scans.formats.file import ScanFile, cut_off, malformed, not_depth
 from facet3d.scans.formats.records import points_of_columns
 from facet3d.scans.scan import Scan
@@ -59,25 +60,6 @@ def scan_of_array(array: NDArray[Any], camera: CameraSource | None, depth_scale:
     if array.ndim == 2 and min(array.shape) > _MOST_COLUMNS:
         return scan_of_depth(array, camera, depth_scale)
     return Scan(array)
-
-
-def scan_of_depth(depth: NDArray[Any], camera: CameraSource | None, depth_scale: float | None) -> Scan:
-    """A frame from a file, with the camera found for it."""
-    if depth.dtype.itemsize == 1:
-        raise not_depth("an 8-bit grey picture")
-    if camera is None:
-        raise ScanError(
-            "camera",
-            "a depth image needs its camera. Put intrinsics.json beside it or one folder above, "
-            "or give --camera.",
-        )
-    camera = read_camera(camera)
-    height, width = depth.shape
-    # Phones give float depth, and intrinsics for a larger picture of the same view.
-    same_view = camera.width > width and camera.width * height == camera.height * width
-    if depth.dtype.kind == "f" and same_view:
-        camera = camera.resized(width, height)
-    return Scan.from_depth(depth, camera, depth_scale=depth_scale)
 
 
 def _scan_of_records(records: NDArray[Any]) -> Scan:

@@ -1,0 +1,1 @@
+"""Formats that hold points and the polygons between them."""
