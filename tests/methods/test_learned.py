@@ -9,8 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from facet3d.errors import TooFewScansError, UsageError
 from facet3d.projections import DCT, DFT, ICA, NMF, Blocks, RadialDFT
-from facet3d.projections.nmf import lee_seung_step
-from facet3d.projections.nnls import nonnegative_least_squares
+from facet3d.projections.nmf import lee_seung_step, nonnegative_least_squares
 
 BUMPS = np.exp(-((np.arange(200) - np.linspace(15, 185, 8)[:, None]) ** 2) / 80)
 
@@ -74,9 +73,7 @@ def test_nonnegative_least_squares_agrees_with_scipy(seed):
     rng = np.random.default_rng(seed)
     basis, targets = rng.random((20, 24)), rng.normal(0.3, 1, (50, 24))
     expected = [optimize.nnls(basis.T, target)[0] for target in targets]
-    np.testing.assert_allclose(
-        nonnegative_least_squares(basis @ basis.T, targets @ basis.T), expected, atol=1e-6
-    )
+    np.testing.assert_allclose(nonnegative_least_squares(basis, targets), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("kind", [ICA, NMF])
@@ -85,6 +82,8 @@ def test_learned_projections_explain_misuse(kind):
         kind(50).fit(bumpy(40))
     with pytest.raises(TooFewScansError, match="copies"):
         kind(5).fit(np.tile(bumpy(3), (10, 1)))
+    with pytest.raises(TooFewScansError, match="copies"):
+        kind(5).fit(np.tile(bumpy(1), (30, 1)))
     with pytest.raises(UsageError, match="not fitted"):
         kind(5).transform(bumpy(3))
     with pytest.raises(UsageError, match="shape"):

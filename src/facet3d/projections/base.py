@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 from facet3d.arrays import Floats
 from facet3d.errors import TooFewScansError, UsageError
 
+# A singular value below this share of the largest is rounding.
+_RESOLUTION = 3e-4
+
 
 @dataclass
 class Projection(ABC):
@@ -92,6 +95,29 @@ class LearnedBasis(Projection):
             )
         rows: Floats = np.subtract(samples, origin, dtype=np.float64)
         return rows.reshape(len(samples), origin.size)
+
+
+def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
+    """The `count` largest singular values of (n, d) rows, and their axes as (count, d)."""
+    from sklearn.decomposition import PCA
+
+    if (centred != centred[0]).any():
+        # ARPACK is exact like the full SVD, and faster, but cannot give every axis.
+        solver = "arpack" if count < min(centred.shape) else "full"
+        pca = PCA(count, svd_solver=solver, random_state=0).fit(centred)
+        if pca.singular_values_[-1] > _RESOLUTION * pca.singular_values_[0]:
+            return pca.singular_values_, pca.components_
+    raise TooFewScansError(
+        f"The training scans vary in fewer than {count} ways. Add scans that are not copies of "
+        "the others, or ask for fewer components."
+    )
+
+
+def nearest_rotation(matrix: Floats) -> Floats:
+    """The orthogonal matrix nearest to a square one."""
+    from scipy.linalg import polar
+
+    return np.asarray(polar(matrix)[0])
 
 
 def as_samples(X: ArrayLike) -> Floats:

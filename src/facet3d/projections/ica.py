@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facet3d.arrays import Floats
-from facet3d.projections.base import LearnedBasis, as_samples
-from facet3d.projections.pca import leading_axes, nearest_rotation
+from facet3d.projections.base import LearnedBasis, as_samples, nearest_rotation, principal_axes
 
 
 @dataclass
@@ -30,7 +29,7 @@ class ICA(LearnedBasis):
         rows = self._training_rows(samples)
         mean = rows.mean(axis=0)
         centred = rows - mean
-        singular, axes = leading_axes(centred, self.n_components)
+        singular, axes = principal_axes(centred, self.n_components)
         spreads = singular[:, None] / len(rows) ** 0.5
         whitening = axes / spreads
         rotation = self._independent_rotation(centred @ whitening.T).astype(rows.dtype)
@@ -43,7 +42,11 @@ class ICA(LearnedBasis):
         return np.asarray(self._rows_less(X, "mean_") @ self.unmixing_)
 
     def _independent_rotation(self, white: Floats) -> Floats:
-        """Symmetric FastICA with the log cosh contrast."""
+        """Symmetric FastICA with the log cosh contrast.
+
+        scikit-learn's warns whenever it stops at `max_iter`, which on faces is usual, and only a filter for
+        the whole process would silence it.
+        """
         start = np.random.default_rng(self.random_state).normal(size=(self.n_components,) * 2)
         rotation = nearest_rotation(start)
         for _ in range(self.max_iter):

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facet3d.arrays import Floats
-from facet3d.projections.base import LearnedBasis, as_samples
-from facet3d.projections.nnls import nonnegative_least_squares
-from facet3d.projections.pca import leading_axes, nearest_rotation
+from facet3d.projections.base import LearnedBasis, as_samples, nearest_rotation, principal_axes
 
 # A multiplicative update never leaves zero, and numbers that dwindle towards it are slow to compute with.
 _FLOOR = 1e-9
@@ -18,6 +16,9 @@ _FLOOR = 1e-9
 _LEAST_SHARE = 1e-3
 
 _QUARTIMAX_STEPS = 10
+
+# Keeps the Cholesky factor defined where two basis faces are alike.
+_RIDGE = 1e-10
 
 
 @dataclass
@@ -48,7 +49,18 @@ class NMF(LearnedBasis):
     def transform(self, X: ArrayLike) -> Floats:
         rows = self._rows_less(X, "offset_")
         basis = self.components_.reshape(self.n_components, -1).astype(np.float64)
-        return nonnegative_least_squares(basis @ basis.T, np.maximum(rows, 0, out=rows) @ basis.T)
+        return nonnegative_least_squares(basis, np.maximum(rows, 0, out=rows))
+
+
+def nonnegative_least_squares(basis: Floats, rows: Floats) -> Floats:
+    """For each row, the x >= 0 that minimises |x @ basis - row|."""
+    from scipy.optimize import nnls
+
+    # The same problem in as many dimensions as the basis has faces, in place of pixels.
+    gram = basis @ basis.T
+    lower = np.linalg.cholesky(gram + _RIDGE * gram.diagonal().mean() * np.eye(len(gram)))
+    targets = np.linalg.solve(lower, basis @ rows.T).T
+    return np.reshape([nnls(lower.T, target)[0] for target in targets], (len(rows), len(basis)))
 
 
 def lee_seung_step(rows: Floats, codes: Floats, basis: Floats) -> tuple[Floats, Floats]:
@@ -61,7 +73,7 @@ def _start(rows: Floats, count: int) -> tuple[Floats, Floats, Floats]:
     """An offset, codes and a basis that are positive and nearly PCA's fit, so that a few updates will do."""
     mean = rows.mean(axis=0)
     centred = rows - mean
-    parts = _local_parts(leading_axes(centred, count)[1])
+    parts = _local_parts(principal_axes(centred, count)[1])
     basis = np.maximum(parts, _LEAST_SHARE * parts.max())
     codes = centred @ parts.T
     # The offset leaves room for faces beyond those trained on.
