@@ -5,7 +5,7 @@ from typing import Literal
 
 from facet3d.errors import MissingExtraError
 
-_MODULES = {"serve": ["fastapi", "httptools", "uvicorn", "python_multipart"], "cluster": ["distributed"]}
+_MODULES = {"serve": ["fastapi", "uvicorn", "python_multipart"], "cluster": ["distributed"]}
 
 
 def require(extra: Literal["serve", "cluster"]) -> None:

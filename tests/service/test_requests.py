@@ -16,6 +16,7 @@ import pytest
 
 from facet3d.scans import Upload
 from facet3d.scans.writing import write_depth_png
+from facet3d.service.forms import Part
 
 PART = b'--b\r\nContent-Disposition: form-data; name="scan"; filename="a.xyz"\r\n\r\n'
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=b"}
@@ -25,6 +26,13 @@ def reply_on(connection):
     reply = http.client.HTTPResponse(connection)
     reply.begin()
     return reply.status, json.loads(reply.read())["error"]["code"], reply.getheader("Retry-After")
+
+
+def reply_status(connection):
+    reply = http.client.HTTPResponse(connection)
+    reply.begin()
+    reply.read()
+    return reply.status
 
 
 def begin_upload(service, *headers, key=None):
@@ -93,7 +101,7 @@ def test_uploads_never_touch_the_disk(serve, scans, files_written):
 )
 def test_uploads_leave_memory_with_their_request(service, sent):
     def held():
-        return sum(type(thing) is Upload for thing in gc.get_objects())
+        return sum(type(thing) in (Upload, Part) for thing in gc.get_objects())
 
     service.send("/v1/identify", *sent)
     gc.collect()
@@ -151,6 +159,14 @@ def test_a_path_is_not_a_scan(service, scans):
 def test_a_malformed_body_is_a_usage_error(service, body):
     reply = service.client.post("/v1/identify", content=body, headers=MULTIPART)
     assert (reply.status_code, reply.json()["error"]["code"]) == (400, "usage")
+
+
+def test_a_name_that_is_not_utf_8_is_refused(service, scans):
+    files = {
+        "scan": ("a.ply", (scans / "stranger.ply").read_bytes()),
+        "name": (None, "Юлия".encode("cp1251")),
+    }
+    assert service.client.post("/v1/people", files=files).status_code == 400
 
 
 def test_a_body_reads_the_same_however_it_is_cut_up(service, scans):
@@ -252,6 +268,7 @@ def test_slow_work_is_not_taken_for_a_slow_client(serve, monkeypatch):
 def test_endless_headers_are_cut_off(serve):
     with serve(patience=60).connect() as connection:
         connection.sendall(b"GET /health HTTP/1.1\r\nX: " + b"x" * 66_000)
+        assert reply_status(connection) == 400
         assert is_dropped(connection)
 
 

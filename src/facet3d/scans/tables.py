@@ -7,13 +7,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from facet3d.errors import DatasetError
 from facet3d.text import from_cell
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 100
@@ -97,7 +94,7 @@ def split_best(
     return max(((mark, cells_of(line, mark)) for mark in separators), key=lambda split: score(split[1]))
 
 
-def _reader(lines: Iterator[str], separator: str) -> "Reader":
+def _reader(lines: Iterator[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
@@ -128,7 +125,7 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _rows(reader: "Reader", header: _Header, path: object) -> Iterator[tuple[int, list[str]]]:
+def _rows(reader: Any, header: _Header, path: object) -> Iterator[tuple[int, list[str]]]:
     width = len(header.names)
     title = [cell.strip() for cell in next(reader)]
     end = header.lines_above + reader.line_num

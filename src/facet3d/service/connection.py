@@ -1,85 +1,90 @@
-"""uvicorn's connection, with limits that it lacks, and with two faults mended that clients run into."""
+"""A time limit on clients that uvicorn lacks, and refusals that reach a client which is still sending."""
 
 import asyncio
-from typing import ClassVar
+from typing import Any, ClassVar
 
-import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-
-_LONGEST_HEADERS = 64 * 1024
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 
-class Connection(HttpToolsProtocol):
-    """Dropped if it dawdles between requests or over a refused body, or if its headers never end."""
+class Connection(H11Protocol):
+    """Dropped once it has kept the service waiting: for headers, over a refused body, or by not reading."""
 
     patience: ClassVar[float]
 
-    _deadline: asyncio.TimerHandle
-    _header_bytes = 0
-    _asked_to_close = False
+    def __init__(self, *, app_state: dict[str, Any], **options: Any):
+        # Each request's scope gets a copy of this state, by which `Attended` finds its connection.
+        super().__init__(app_state=app_state | {"connection": self}, **options)
+        self._timer: asyncio.TimerHandle | None = None
+        self._is_served = self._is_reading = self._is_open = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._deadline = self.loop.call_later(self.patience, self._drop_if_idle)
+        self._abort, self._is_open, self._is_reading = transport.abort, True, True
+        self._restart_timer()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._deadline.cancel()
         super().connection_lost(exc)
+        self._is_open = False
+        self._restart_timer()
 
-    def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
-        self._header_bytes += len(data)
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._is_reading = False
+        self._restart_timer()
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._is_reading = True
+        self._restart_timer()
+
+    def set_served(self, is_served: bool) -> None:
+        """While the application has a request, it is the client that waits."""
+        self._is_served = is_served
+        self._restart_timer()
+
+    def _restart_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if self._is_open and not (self._is_served and self._is_reading):
+            self._timer = asyncio.get_running_loop().call_later(self.patience, self._abort)
+
+
+class Attended:
+    """The outermost layer on a `Connection`. It ends a reply only once the request has all arrived.
+
+    Closing while a refused body still arrives would give the client a reset in place of the reply.
+    """
+
+    def __init__(self, app: ASGIApp):
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        connection: Connection = scope["state"]["connection"]
+        is_arriving, is_answered = True, False
+
+        async def receive_watched() -> Message:
+            nonlocal is_arriving
+            message = await receive()
+            is_arriving = message.get("more_body", False)
+            return message
+
+        async def send_unended(message: Message) -> None:
+            nonlocal is_answered
+            if message["type"] == "http.response.body":
+                is_answered = not message.get("more_body")
+                message = {**message, "more_body": True}
+            await send(message)
+
+        connection.set_served(True)
         try:
-            self.parser.feed_data(data)
-        except httptools.HttpParserUpgrade as upgrade:
-            self._decline_upgrade(data[upgrade.args[0] :])
-        except httptools.HttpParserError:
-            self.send_400_response("This is not a valid HTTP request.")
-        if self._header_bytes > _LONGEST_HEADERS:
-            self.transport.abort()
-
-    def on_headers_complete(self) -> None:
-        if self.parser.should_upgrade():
-            return
-        self._header_bytes = 0
-        super().on_headers_complete()
-        # Closing while a refused body still arrives would give the client a reset in place of the reply.
-        self._asked_to_close, self.cycle.keep_alive = not self.cycle.keep_alive, True
-
-    def on_message_complete(self) -> None:
-        if self.parser.should_upgrade():
-            return
-        super().on_message_complete()
-        if self._asked_to_close:
-            self.shutdown()
-
-    def on_body(self, body: bytes) -> None:
-        self._header_bytes = 0
-        if not self.cycle.body:
-            # A piece that is added to empty bytes is passed on as it is. A bytearray copies it in and out.
-            self.cycle.body = b""  # type: ignore[assignment]
-        super().on_body(body)
-
-    def on_response_complete(self) -> None:
-        super().on_response_complete()
-        self._wait_afresh()
-
-    def _decline_upgrade(self, rest: bytes) -> None:
-        """Java's client offers HTTP/2 by default, and the parser then skips the body. Read it all again."""
-        kept = [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
-        if len(kept) == len(self.headers):
-            self.send_400_response("This is not a proxy.")
-            return
-        lines = [b"%s %s HTTP/1.1" % (self.parser.get_method(), self.url), *kept, b"", rest]
-        self.parser, self._header_bytes = httptools.HttpRequestParser(self), 0
-        self.data_received(b"\r\n".join(lines))
-
-    def _wait_afresh(self) -> None:
-        self._deadline.cancel()
-        self._deadline = self.loop.call_later(self.patience, self._drop_if_idle)
-
-    def _drop_if_idle(self) -> None:
-        if self.cycle is None or self.cycle.response_complete or self.flow.write_paused:
-            self.transport.abort()
-        elif not self.transport.is_closing():
-            self._wait_afresh()
+            await self._app(scope, receive_watched, send_unended)
+        finally:
+            connection.set_served(False)
+        if is_answered:
+            while is_arriving:
+                await receive_watched()
+            await send({"type": "http.response.body"})

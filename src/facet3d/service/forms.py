@@ -1,19 +1,33 @@
 """What callers send. Each model checks a request, and describes it in the OpenAPI document."""
 
+import sys
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, WithJsonSchema
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import FormParser, parse_options_header
 from starlette.requests import Request
 
 from facet3d.errors import UsageError
 from facet3d.gallery.fields import MAX_NAME, MAX_NOTES
 from facet3d.registration import RegistrationOptions
 from facet3d.scans import Upload
-from facet3d.service.multipart import Part, read_parts
+from facet3d.service.errors import RequestError
 from facet3d.service.settings import Settings
 
 MOST_SCANS = 32
+_MOST_PARTS = 100
+_LONGEST_FILE_NAME = 255
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    file_name: str | None
+    content: bytes = field(repr=False)
+
 
 File = Annotated[InstanceOf[Part], WithJsonSchema({"type": "string", "format": "binary"})]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
@@ -105,7 +119,7 @@ Form = TypeVar("Form", bound=Scans)
 
 async def read_form(request: Request, model: type[Form]) -> Form:
     fields: dict[str, Any] = {}
-    for part in await read_parts(request):
+    for part in await _read_parts(request):
         if part.name == "scan" and part.file_name is None:
             raise UsageError("`scan` must be an uploaded file, not a path or URL. With curl: -F scan=@FILE")
         if not part.content and not part.file_name:
@@ -117,6 +131,52 @@ async def read_form(request: Request, model: type[Form]) -> Form:
         else:
             fields[part.name] = part.content
     return model.model_validate(fields)
+
+
+async def _read_parts(request: Request) -> list[Part]:
+    """Starlette's own reader would spill large files to disk, and take text that is not UTF-8 for Latin-1."""
+    kind, options = parse_options_header(request.headers.get("content-type"))
+    if kind != b"multipart/form-data" or not options.get(b"boundary"):
+        raise RequestError(
+            415, "usage", "Send the scans as multipart/form-data, as `curl -F scan=@FILE` does."
+        )
+    parts: list[Part] = []
+    ends: list[bool] = []
+
+    def add(name: bytes | None, file_name: bytes | None, content: bytes) -> None:
+        if len(parts) == _MOST_PARTS:
+            raise UsageError(f"A request may have {_MOST_PARTS} parts at most.")
+        parts.append(
+            Part(_short_text(name or b""), None if file_name is None else _short_text(file_name), content)
+        )
+
+    def on_file(file: Any) -> None:
+        add(file.field_name, file.file_name, file.file_object.getvalue())
+        file.close()
+
+    try:
+        parser = FormParser(
+            kind.decode(),
+            on_field=lambda text: add(text.field_name, None, text.value or b""),
+            on_file=on_file,
+            on_end=lambda: ends.append(True),
+            boundary=options[b"boundary"],
+            config={"MAX_MEMORY_FILE_SIZE": sys.maxsize},  # The gate limits the size of a request.
+        )
+        try:
+            async for chunk in request.stream():
+                parser.write(chunk)
+        finally:
+            parser.parser = None  # A cycle, which would keep the scans in memory until some late collection.
+    except FormParserError:
+        raise UsageError("The body is not valid multipart/form-data.") from None
+    if not ends:
+        raise UsageError("The body stops before its last boundary. Send it again.")
+    return parts
+
+
+def _short_text(name: bytes) -> str:
+    return name.decode(errors="replace")[-_LONGEST_FILE_NAME:]
 
 
 def described(model: type[Scans]) -> dict[str, Any]:

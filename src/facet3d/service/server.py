@@ -8,11 +8,12 @@ import uvicorn
 from facet3d.gallery import Gallery
 from facet3d.service.address import Address, is_loopback
 from facet3d.service.app import create_app
-from facet3d.service.connection import Connection
+from facet3d.service.connection import Attended, Connection
 from facet3d.service.settings import Settings
 from facet3d.service.warm_up import warm_up
 
 _SECONDS_TO_FINISH = 10
+_LONGEST_HEADERS = 64 * 1024
 
 
 class Server:
@@ -29,12 +30,14 @@ class Server:
         warm_up(gallery)
         self._app = create_app(gallery, settings)
         config = uvicorn.Config(
-            self._app,
+            Attended(self._app),
             http=type("Connection", (Connection,), {"patience": settings.patience}),
+            h11_max_incomplete_event_size=_LONGEST_HEADERS,
             ws="none",
             ssl_certfile=address.tls_cert,
             ssl_keyfile=address.tls_key,
             log_config=None,
+            log_level="error",  # Its warnings are about callers' requests, such as an offer of HTTP/2.
             access_log=False,  # It would show whatever a caller put in a URL.
             server_header=False,
             proxy_headers=False,

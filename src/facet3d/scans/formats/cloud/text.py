@@ -47,7 +47,8 @@ def read(file: ScanFile) -> Scan:
 def read_columns(content: bytes, layout: TextLayout) -> Floats:
     """The layout's columns of a `plain_text`. NumPy reads blocks of bare numbers, and `csv` the others."""
     limits.check_points(promised := layout.stated_count)
-    blocks, count, others, start = [np.empty((0, len(layout.columns)))], 0, 0, layout.start
+    blocks: list[Floats] = [np.empty((0, len(layout.columns)))]
+    count, others, start = 0, 0, layout.start
     while start < len(content):
         end = content.find(b"\n", start + _BLOCK_BYTES) + 1 or len(content)
         if end - start > 2 * _BLOCK_BYTES:
