@@ -3,6 +3,7 @@
 The surface is a noisy dome of 100,000 points and, in the mesh formats, 200,000 triangles; depth frames are
 640 x 480. Each peer reads the same file with its checks and merging switched off. Few other libraries
 read the databases' formats, VRML or raw frames; NumPy stands in where a user would write a few lines.
+facet3d itself reads GLB with trimesh and text with NumPy, so those rows show what its checks cost.
 
 pyminiply is faster on a plain binary cloud. It drops no holes, reads only from a path, and allocates what a
 header claims, so it is not used. The growth rows come from a fresh process each, whose peak memory includes

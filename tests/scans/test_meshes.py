@@ -174,6 +174,12 @@ def test_glb_refusals(edit, cause):
         read("scan.glb", glb(*random_mesh(0), edit))
 
 
+def test_glb_nodes_may_be_nested_deeply():
+    nodes = [{"translation": [1, 0, 0], "children": [index + 1]} for index in range(3000)] + [{"mesh": 0}]
+    scan = read("scan.glb", glb(SQUARE, np.array(HALVES), lambda tree: tree.update(nodes=nodes)))
+    np.testing.assert_array_equal(scan.points, SQUARE + np.array([3000, 0, 0]))
+
+
 def test_glb_without_a_scene_or_with_a_texture_elsewhere():
     def edit(tree):
         del tree["scenes"], tree["nodes"]

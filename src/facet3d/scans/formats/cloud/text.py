@@ -45,15 +45,16 @@ def read(file: ScanFile) -> Scan:
 
 
 def read_columns(content: bytes, layout: TextLayout) -> Floats:
-    """The layout's columns of a `plain_text`. NumPy reads blocks of bare numbers, and `csv` the others."""
+    """The layout's columns of a `plain_text`. NumPy reads regular blocks, and `csv` the others by line."""
     limits.check_points(promised := layout.stated_count)
     blocks: list[Floats] = [np.empty((0, len(layout.columns)))]
     count, others, start = 0, 0, layout.start
     while start < len(content):
-        end = content.find(b"\n", start + _BLOCK_BYTES) + 1 or len(content)
+        # A last line without its end is a block of its own, since it may be cut off.
+        end = content.find(b"\n", start + _BLOCK_BYTES) + 1 or content.rfind(b"\n", start) + 1 or len(content)
         if end - start > 2 * _BLOCK_BYTES:
             raise bad_line(content, content.rfind(b"\n", 0, end - 1) + 1, layout.describe())
-        if (block := _bare_numbers(content[start:end], layout)) is None:
+        if (block := _regular_rows(content[start:end], layout)) is None:
             rows = []
             for match in _LINE.finditer(content, start, end):
                 line = match[0].decode(errors="replace").removeprefix("\ufeff").strip()
@@ -75,16 +76,41 @@ def read_columns(content: bytes, layout: TextLayout) -> Floats:
     return np.concatenate(blocks)
 
 
-def _bare_numbers(block: bytes, layout: TextLayout) -> Floats | None:
-    text = block.decode(errors="replace")
-    if text.isspace() or (layout.decimal_comma and ("." in text or layout.separator == ",")):
+def _regular_rows(block: bytes, layout: TextLayout) -> Floats | None:
+    """The columns of a block that has rows of one width and nothing else."""
+    text, mark = block.decode(errors="replace"), layout.separator
+    if any(sign in text for sign in "#%/") or not text.endswith("\n"):
+        return None
+    if layout.decimal_comma and ("." in text or mark == ","):
         return None
     lines = (text.replace(",", ".") if layout.decimal_comma else text).split("\n")
+    if mark != " ":
+        lines = [line for line in lines if line.strip(mark + " ")]
+    width = len(cells_of(lines[0], mark)) if lines else 0
+    if width not in layout.widths:
+        return None
+    cell_types = [(str(index), float if index in layout.columns else "U1") for index in range(width)]
+    has_holes = mark != " " and mark * 2 in text
     try:
-        table = np.loadtxt(lines, delimiter=layout.separator.strip() or None, comments=None, ndmin=2)
+        table = np.loadtxt(
+            lines,
+            cell_types,
+            comments=None,
+            delimiter=mark.strip() or None,
+            converters=dict.fromkeys(layout.columns, _number_or_hole) if has_holes else None,
+            quotechar='"',
+            ndmin=1,
+        )
     except ValueError:
         return None
-    return table.take(layout.columns, axis=1) if table.shape[1] in layout.widths else None
+    # A quote that is not closed swallows the lines below it.
+    if '"' in text and len(table) != sum(map(bool, lines)):
+        return None
+    return np.column_stack([table[str(column)] for column in layout.columns])
+
+
+def _number_or_hole(cell: str) -> float:
+    return float(cell or "nan")
 
 
 def _row(line: str, layout: TextLayout, is_last: bool) -> list[float] | None:
@@ -114,8 +140,8 @@ def _is_remark(line: str, layout: TextLayout) -> bool:
 
 def _has_row_numbers(table: Floats) -> bool:
     """Whether the first of four unnamed columns numbers the rows. A grid's x counts up too, but repeats."""
-    first, second = table[:, 0], table[:, 1]
-    if len(first) < 2 or not np.isfinite(first).all() or (first != first.round()).any():
+    first, second = table[np.isfinite(table[:, 0]), :2].T
+    if len(first) < 2 or (first != first.round()).any():
         return False
     with np.errstate(all="ignore"):
         steps, gaps = np.diff(first), np.diff(np.sort(first))

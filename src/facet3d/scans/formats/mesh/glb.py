@@ -3,6 +3,7 @@
 import io
 import json
 import struct
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -45,9 +46,18 @@ def read(file: ScanFile) -> Scan:
 
 
 def _parts(scene: Any) -> Iterator[Part]:
+    """Asking trimesh for each node's place would take time that grows with the cube of its depth."""
+    children = defaultdict(list)
+    for parent, child, edge in scene.graph.to_edgelist():
+        children[parent].append((child, edge))
+    placed, waiting = [], [(scene.graph.base_frame, np.eye(4))]
+    for parent, scene_from_parent in waiting:
+        for child, edge in children.pop(parent, ()):
+            waiting.append((child, scene_from_parent @ edge.get("matrix", np.eye(4))))
+            if "geometry" in edge:
+                placed.append((edge["geometry"], waiting[-1][1]))
     # A file without a scene holds its meshes where they are.
-    placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
-    for scene_from_mesh, name in placed or [(np.eye(4), name) for name in scene.geometry]:
+    for name, scene_from_mesh in placed or [(name, np.eye(4)) for name in scene.geometry]:
         shape = scene.geometry[name]
         yield Part(np.asarray(shape.vertices), getattr(shape, "faces", None), scene_from_mesh)
 
