@@ -79,15 +79,16 @@ def read_columns(content: bytes, layout: TextLayout) -> Floats:
 def _regular_rows(block: bytes, layout: TextLayout) -> Floats | None:
     """The columns of a block that has rows of one width and nothing else."""
     text, mark = block.decode(errors="replace"), layout.separator
-    if any(sign in text for sign in "#%/") or not text.endswith("\n"):
+    if any(sign in text for sign in COMMENTS) or not text.endswith("\n"):
         return None
     if layout.decimal_comma and ("." in text or mark == ","):
         return None
     lines = (text.replace(",", ".") if layout.decimal_comma else text).split("\n")
     if mark != " ":
         lines = [line for line in lines if line.strip(mark + " ")]
-    width = len(cells_of(lines[0], mark)) if lines else 0
-    if width not in layout.widths:
+    if not any(map(str.strip, lines)):
+        return np.empty((0, len(layout.columns)))
+    if (width := len(cells_of(next(filter(str.strip, lines)), mark))) not in layout.widths:
         return None
     cell_types = [(str(index), float if index in layout.columns else "U1") for index in range(width)]
     has_holes = mark != " " and mark * 2 in text
