@@ -201,7 +201,7 @@ def test_folders_that_cannot_be_understood(options, error, cause, folder):
         "\ufeffScans, May\r\n\r\nPose;Subject ID; File ;SESSION\r\nup;007;s\\b.ply;10\r\n;;;\r\n"
         ";Zoe\u0308\u00a0Ng;s\\a.ply;1\r\ndown; 007 ;s\\c.ply;2,0\r\n;;;\r\n",
         '# by hand\npath\tperson\tsession\tpose\t\n"s/b.ply"\t007\t1.0E+01\tup\n./s/a.ply\tZoë Ng\t1\n'
-        "# later\npath\tperson\tsession\tpose\t\ns/c.ply\t007\t2\tdown",
+        "# later\npath\tperson\tsession\tpose\t\ns/c.ply\t007\0\t2\tdown",
     ],
     ids=["clean", "spreadsheet", "typed"],
 )

@@ -46,6 +46,8 @@ FORMS = {
     "row numbers": table("{n} {x} {y} {z}"),
     "labels": table('"point, {n}",{x},{y},{z}'),
     "notes in some rows": table("{x},{y},{z},", "x,y,z,note\n", "nan,nan,nan,lost\n"),
+    "first row without its x": table("{x},{y},{z},9", "x,y,z,intensity\n,1.5,2.5,9\n"),
+    "first row without its y, and no header": table("{x},{y},{z},9", "0.5,,2.5,9\n"),
     "empty first column": table(",{x},{y},{z}"),
     "holes": table("{x} {y} {z}\nNaN -nan(ind) inf\n0 0 0\n-999999 -999999 -999999\n3.4e38 3.4e38 3.4e38"),
     "typographic minus": table("{x}\N{NO-BREAK SPACE}{y} {z}").replace("-", "\N{MINUS SIGN}"),

@@ -47,6 +47,7 @@ def read_manifest(path: Path) -> Dataset:
 def _entry(row: Row, manifest: Path) -> Entry:
     columns = dict(row.cells)
     name, person, session = columns.pop("path"), columns.pop("person"), columns.pop("session", "")
+    person = person.rstrip("\0")  # Fixed-width exports pad with it.
     scan = manifest.parent / name.replace("\\", "/")
     if not (name and person and scan.name):
         missing = "person" if name and scan.name else "path"

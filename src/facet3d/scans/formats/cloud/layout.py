@@ -72,7 +72,7 @@ def find_layout(content: bytes) -> TextLayout:
     while above and _is_damaged_row(above[max(above)], cells, separator):
         start, _ = above.popitem()
     header = next(filter(None, (_axes(line, cells, separator) for line in reversed(above.values()))), [])
-    columns, order = _columns(cells, header)
+    columns, order = _columns(_without_gaps(cells, content, start, separator), header)
     _refuse_split_decimals(content[start : start + _SAMPLE_BYTES], separator, cells, header)
     widths = range(filled_width(cells), max(len(cells), len(header)) + 1)
     count = COUNT.fullmatch(above[max(above)]) if above else None
@@ -150,6 +150,18 @@ def _axes(line: str, cells: list[str], separator: str) -> list[str]:
     # A sentence that mentions the axes has more words than the table has columns.
     fits = not cells or len(row) <= len(cells) or mark == separator != " "
     return names(row) if has_axes(row) and fits else []
+
+
+def _without_gaps(cells: list[str], content: bytes, start: int, separator: str) -> list[str]:
+    """The first row with its empty cells filled from below, so that a missing value shifts no column."""
+    rows = [] if all(cells) else _rows(content, start, separator, _SAMPLE_ROWS)
+    for row in rows:
+        if len(row) == len(cells):
+            cells = [
+                cell or (below if NUMBER.fullmatch(below) else "")
+                for cell, below in zip(cells, row, strict=True)
+            ]
+    return cells
 
 
 def _columns(cells: list[str], header: list[str]) -> tuple[list[int], str]:
