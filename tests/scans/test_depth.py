@@ -99,6 +99,11 @@ def test_a_tiff_strip_cannot_inflate_past_its_stated_size():
     assert "more pixels than it announces" in refusal_of("face.tif", content, CAMERA_FILE).reason
 
 
+def test_a_tiff_without_its_strips_is_refused():
+    content = tiff(DEPTH / 1000).replace(struct.pack("<HHI", 273, 4, 1), struct.pack("<HHI", 65000, 4, 1))
+    assert "pixels are missing" in refusal_of("face.tif", content, CAMERA_FILE).reason
+
+
 def test_saturated_and_impossible_depths_are_holes():
     camera = Camera(4, 1, 4, 4, 0, 0)
     assert Scan.from_depth(np.array([[65535, 0, 0, 400]], "u2"), camera).points.tolist() == [[300, 0, 400]]

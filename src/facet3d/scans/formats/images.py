@@ -79,11 +79,16 @@ def _float64_tiff(content: bytes) -> NDArray[Any]:
         strip = math.prod(page.chunks)
         _check_size(max(page.size, strip), 8, len(content), is_packed)
         limits.check_bytes(8 * strip * len(page.dataoffsets))
-        # tifffile inflates a strip to its end, whatever size the header gives it.
+        # tifffile fills in the strips that are missing.
+        if len(page.dataoffsets) != math.prod(page.chunked) or not all(
+            page.dataoffsets + page.databytecounts
+        ):
+            raise cut_off("some of its pixels are missing")
+        # It also inflates a strip to its end, whatever size the header gives it.
         for start, size in zip(page.dataoffsets, page.databytecounts, strict=True) if is_packed else ():
             if len(zlib.decompressobj().decompress(content[start : start + size], 8 * strip + 1)) > 8 * strip:
                 raise cut_off("it holds more pixels than it announces")
-        return page.asarray(maxworkers=1)
+        return page.asarray(maxworkers=1).reshape(page.shape)
 
 
 def _check_size(pixels: int, pixel_bytes: int, file_size: int, is_packed: bool) -> None:
