@@ -1,104 +1,165 @@
-"""The encoder in torch, and its conversion to the NumPy one that ships."""
+"""The encoder in torch: a convolutional network and linear projections of the depth image, mixed."""
 
-from typing import NamedTuple
+from pathlib import Path
 
+import numpy as np
+import scipy.fft
+import scipy.linalg
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize, relu
 
-from facet3d.matching.default import network
-from facet3d.matching.default.network import FEATURES, GROUP_SIZE, GROUPS, LOG_PRECISIONS
-from facet3d.registration import reference_face
+from facet3d import tensorfile
+from facet3d.registration import grid, reference_face
+
+FEATURES = 128
+_LEARNED, _HIDDEN = 192, 192
+
+# Rows and columns of the grid, the DCT coefficients taken down and across, and the discriminants kept.
+# Each region has its own, so that an open mouth or a hidden side spoils only some.
+_REGIONS = (
+    (slice(0, 88), slice(0, 72), 22, 18, 96),  # all
+    (slice(8, 52), slice(0, 72), 14, 18, 80),  # brows to nose tip
+    (slice(22, 56), slice(20, 52), 11, 11, 48),  # nose
+    (slice(50, 88), slice(10, 62), 12, 12, 32),  # mouth and chin
+    (slice(6, 82), slice(0, 40), 18, 10, 32),  # one side
+    (slice(6, 82), slice(32, 72), 18, 10, 32),  # the other
+)
+_PROJECTED = sum(region[-1] for region in _REGIONS)
 
 
-class Plan(NamedTuple):
-    filters: int
-    window: tuple[int, int] = (3, 3)
-    stride: int = 1
-    padding: int = 1
-    residual: bool = False
+class Projection(nn.Module):
+    """The paper's kind of feature: one region's low DCT coefficients, then Fisher's discriminants."""
+
+    down: Tensor
+    across: Tensor
+
+    def __init__(self, rows: slice, columns: slice, down: int, across: int, kept: int) -> None:
+        super().__init__()
+        self.down, self.across = nn.Buffer(_dct(grid.ROWS, rows, down)), nn.Buffer(_dct(grid.COLUMNS, columns, across).T)
+        self.discriminants = Discriminants(down * across, kept)
+
+    def coefficients(self, heights: Tensor) -> Tensor:
+        return (self.down @ heights @ self.across).flatten(-2)
 
 
-def _block(filters: int) -> list[Plan]:
-    return [Plan(filters), Plan(filters, residual=True)]
+class Discriminants(nn.Linear):
+    """Fisher's linear discriminants, each with unit variance. They are fitted in closed form, and then fixed."""
+
+    def fit(self, features: Tensor) -> Tensor:
+        """On (sites, people, scans, n). Returns each one's variance between people over that within one."""
+        people = features.double().mean(2, keepdim=True)
+        # Only differences within a site tell people apart.
+        within, between = (
+            torch.cov(deviations.flatten(0, 2).T).numpy()
+            for deviations in (features - people, people - people.mean(1, keepdim=True))
+        )
+        within += 1e-4 * within.trace() / len(within) * np.eye(len(within))
+        ratios, axes = (torch.tensor(part).flip(-1)[..., : self.out_features].float() for part in scipy.linalg.eigh(between, within))
+        projected = features.flatten(0, 2) @ axes
+        self.weight.copy_((axes / projected.std(0)).T)
+        self.bias.copy_(-projected.mean(0) / projected.std(0))
+        return ratios
 
 
-PLANS = [
-    *[Plan(32, (4, 4), stride=2), *_block(32)],
-    *[Plan(64, stride=2), *_block(64), *_block(64)],
-    *[Plan(128, stride=2), *_block(128), *_block(128)],
-    Plan(128, stride=2),
-    Plan(512, (6, 5), padding=0),
-    *[Plan(512, (1, 1), padding=0), Plan(512, (1, 1), padding=0, residual=True)],
-]
+def _dct(size: int, part: slice, count: int) -> Tensor:
+    basis = torch.zeros(count, size)
+    basis[:, part] = torch.tensor(scipy.fft.dct(np.eye(part.stop - part.start), norm="ortho", axis=0)[:count])
+    return basis
+
+
+class Block(nn.Module):
+    def __init__(self, channels: int, window: int = 3) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(channels, channels, window, padding=window // 2) for _ in range(2))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return relu(x + self.second(relu(self.first(x))))
+
+
+def _reduction(*layout: int | tuple[int, int]) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(*layout), nn.ReLU())  # type: ignore[arg-type]
 
 
 class Encoder(nn.Module):
+    """(n, rows, columns) depth and observed images to (n, FEATURES) templates."""
+
+    mean_depth: Tensor
+    places: Tensor
+    crop: Tensor
+
     def __init__(self) -> None:
         super().__init__()
-        channels = [network.PLANES] + [plan.filters for plan in PLANS]
-        # As matrices, which is how the Muon optimiser wants them.
-        self.weights = nn.ParameterList(
-            nn.init.kaiming_normal_(torch.empty(plan.filters, plan.window[0] * plan.window[1] * inputs))
-            for plan, inputs in zip(PLANS, channels, strict=False)
+        self.mean_depth = nn.Buffer(mean := torch.tensor(reference_face().depth))
+        row = torch.arange(1, grid.ROWS + 1)[:, None].expand_as(mean) / grid.ROWS
+        # These planes are the same for every face, and tell each filter where on it it is.
+        self.places = nn.Buffer(torch.stack([mean / 30 + 1, _slope(mean, -2) / 2, _slope(mean, -1) / 2, 2 * row - 1]))
+        self.crop = nn.Buffer(torch.tensor(grid.CROP).float())
+        self.stem = nn.Sequential(_reduction(8, 32, 4, 2, 1), Block(32))
+        self.network = nn.Sequential(
+            *(_reduction(32, 64, 3, 2, 1), Block(64), Block(64)),
+            *(_reduction(64, 128, 3, 2, 1), Block(128), Block(128)),
+            *(_reduction(128, 128, 3, 2, 1), _reduction(128, 512, (6, 5)), Block(512, 1), nn.Flatten()),
         )
-        self.norms = nn.ModuleList(nn.BatchNorm2d(plan.filters) for plan in PLANS)
-        self.mean_depth = nn.Buffer(torch.tensor(reference_face().depth))
-        self.head = nn.Linear(PLANS[-1].filters, FEATURES + GROUPS, bias=False)
-        # Left free, training lets most values fade away. Here each keeps a unit variance and some precision.
-        self.standardise = nn.BatchNorm1d(FEATURES + GROUPS, affine=False)
-        self.usual_log_precision = nn.Parameter(torch.linspace(3.2, 0.7, GROUPS))
-        self.log_precision_spread = nn.Parameter(torch.full((GROUPS,), 0.2))
-        for plan, norm in zip(PLANS, self.norms, strict=True):
-            nn.init.constant_(norm.weight, 0.2 if plan.residual else 1)
+        self.discriminants = Discriminants(512, _LEARNED)
+        self.projections = nn.ModuleList(Projection(*region) for region in _REGIONS)
+        self.mixer = nn.Linear(_LEARNED + _PROJECTED, _HIDDEN)
+        self.gates = nn.Linear(_HIDDEN, _PROJECTED + FEATURES + 1)
+        self.output = nn.Linear(_LEARNED + _PROJECTED, FEATURES)
+        # The stem's filters suit any surface, and training them would take a fifth of the time.
+        for fixed in self.stem, self.discriminants, self.projections:
+            fixed.requires_grad_(False)
 
-    def forward(self, heights: Tensor, observed: Tensor) -> tuple[Tensor, Tensor]:
-        """Values (n, GROUPS, GROUP_SIZE) and precisions (n, GROUPS)."""
-        planes = network.input_planes(heights, observed, self.mean_depth, torch)
-        earlier = current = planes.permute(0, 3, 1, 2)
-        with torch.autocast(planes.device.type, torch.bfloat16):
-            for plan, weights, norm in zip(PLANS, self.weights, self.norms, strict=True):
-                filters = weights.view(plan.filters, *plan.window, -1).permute(0, 3, 1, 2)
-                output = norm(nn.functional.conv2d(current, filters, None, plan.stride, plan.padding))
-                earlier, current = current, torch.relu(output + earlier if plan.residual else output)
-        gain, offset = self._scaling()
-        template = self.standardise(self.head(current.flatten(1).float())) * gain + offset
-        precisions = template[:, FEATURES:].clamp(*LOG_PRECISIONS).exp()
-        return template[:, :FEATURES].reshape(-1, GROUPS, GROUP_SIZE), precisions
+    def forward(self, depth: Tensor, observed: Tensor) -> Tensor:
+        """The direction says who it is. The length, below 1, says how far that can be trusted."""
+        learned, projected = self.discriminants(self.convolved(depth, observed)), self.projected(depth)
+        # The network sees what is covered, moving or noisy, and so decides how much each projection counts.
+        gates = self.gates(relu(self.mixer(torch.cat([learned, projected], 1)))).sigmoid()
+        trusted, weights, length = gates.split([_PROJECTED, FEATURES, 1], 1)
+        return normalize(self.output(torch.cat([learned, projected * trusted], 1)) * weights) * length
 
-    def _scaling(self) -> tuple[Tensor, Tensor]:
-        gain = nn.functional.pad(self.log_precision_spread, (FEATURES, 0), value=1)
-        return gain, nn.functional.pad(self.usual_log_precision.clamp(min=0.3), (FEATURES, 0))
+    def convolved(self, depth: Tensor, observed: Tensor) -> Tensor:
+        planes = self.planes(depth, observed).contiguous(memory_format=torch.channels_last)
+        features: Tensor = self.network(self.stem(planes))
+        return features
+
+    def planes(self, depth: Tensor, observed: Tensor) -> Tensor:
+        """The network sees only what was measured: these planes are zero in filled holes."""
+        heights = depth - self.mean_depth
+        slopes = [_slope(heights, axis) * observed.roll(-1, axis) * observed for axis in (-2, -1)]
+        measured = torch.stack([(heights * observed / 4).clamp(-6, 6), *slopes, observed], 1)
+        return torch.cat([measured, self.places.expand_as(measured)], 1)
+
+    def projected(self, depth: Tensor) -> Tensor:
+        heights = (depth - self.mean_depth) * self.crop
+        projected = torch.cat([each.discriminants(each.coefficients(heights)) for each in self.projections], 1)
+        # A face far outside all that was seen must not outweigh the rest of the evidence.
+        return 4 * torch.tanh(projected / 4)
 
     @torch.no_grad()
-    def exported(self) -> network.Network:
-        """With each normalisation folded into its layer."""
-        layers = []
-        for plan, weights, norm in zip(PLANS, self.weights, self.norms, strict=True):
-            gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-            bias = norm.bias - gain * norm.running_mean
-            filters = (weights.T * gain).reshape(*plan.window, -1, plan.filters)
-            layers.append(network.Layer(filters.cpu().numpy(), bias.cpu().numpy(), *plan[2:]))
-        gain, offset = self._scaling()
-        gain = gain / (self.standardise.running_var + self.standardise.eps).sqrt()
-        head = (
-            torch.vstack([self.head.weight.T * gain, offset - gain * self.standardise.running_mean])
-            .cpu()
-            .numpy()
-        )
-        return network.Network(self.mean_depth.cpu().numpy(), layers, head)
+    def fit_linear_parts(self, depth: Tensor, observed: Tensor) -> None:
+        """On (sites, people, scans, rows, columns), so that training starts from the best linear mix."""
+        for projection in self.projections:
+            projection.discriminants.fit(projection.coefficients((depth - self.mean_depth) * self.crop))
+        groups, depth, observed = depth.shape[:3], depth.flatten(0, 2), observed.flatten(0, 2)
+        convolved = torch.cat([self.convolved(*few) for few in zip(depth.split(8), observed.split(8), strict=True)])
+        self.discriminants.fit(convolved.unflatten(0, groups))
+
+        self.gates.weight.mul_(0.3)
+        self.gates.bias.zero_()[-1] = 2.5
+        mix = Discriminants(self.output.in_features, FEATURES)
+        ratios = mix.fit(torch.cat([self.discriminants(convolved), self.projected(depth) / 2], 1).unflatten(0, groups))
+        self.output.weight.copy_(mix.weight * ratios[:, None] ** 0.25)
+        self.output.bias.copy_(mix.bias * ratios**0.25)
+
+    @torch.no_grad()
+    def take_convolutions(self, model_file: Path) -> None:
+        """From the default model of facet3d 0.1."""
+        arrays = tensorfile.unpack(model_file.read_bytes())[0]
+        for i, layer in enumerate(layer for layer in self.modules() if isinstance(layer, nn.Conv2d)):
+            layer.weight.copy_(torch.tensor(arrays[f"{i}.weights"] * arrays[f"{i}.steps"]).permute(3, 2, 0, 1))
+            layer.get_parameter("bias").copy_(torch.tensor(arrays[f"{i}.bias"]))
 
 
-def log_likelihood_ratios(values: Tensor, precisions: Tensor) -> Tensor:
-    """(n, n) log P(both scans | one person) - log P(both scans | two people).
-
-    A person is a standard normal point, which each scan measures with normal errors of these precisions.
-    """
-    weighted, precisions = (values * precisions[..., None]).transpose(0, 1), precisions.T
-    squares = weighted.square().sum(-1)
-
-    def log_evidence(square: Tensor, precision: Tensor) -> Tensor:
-        return (square / (1 + precision) - GROUP_SIZE * precision.log1p()).sum(0) / 2
-
-    joint_squares = squares[:, :, None] + squares[:, None] + 2 * weighted @ weighted.mT
-    alone = log_evidence(squares, precisions)
-    return log_evidence(joint_squares, precisions[:, :, None] + precisions[:, None]) - alone[:, None] - alone
+def _slope(image: Tensor, axis: int) -> Tensor:
+    return 2 * torch.tanh((image.roll(-1, axis) - image) / 2)

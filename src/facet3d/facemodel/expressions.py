@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from facet3d.arrays import Bools, Floats
 from facet3d.facemodel.fields import blob, facial_field, field, log_uniform
-from facet3d.facemodel.model import head_model, outwards
+from facet3d.facemodel.model import HeadModel, outwards
 
 # Each names the starts of the head model's units, with their usual strength.
 EXPRESSIONS: dict[str, dict[str, float]] = {
@@ -75,52 +75,51 @@ _MOBILE_FLESH = (
 )
 
 
-def draw_expression(rng: Generator, name: str) -> Floats:
+def draw_expression(rng: Generator, model: HeadModel, name: str) -> Floats:
     """Shifts of the coarse vertices. No two are alike, and even a neutral face is not quite at rest."""
-    model = head_model()
     strength = 0.0 if name == "neutral" else rng.uniform(0.3, 1.3)
-    weights = _unit_weights(rng, name) * strength + rng.exponential(
+    weights = _unit_weights(rng, model, name) * strength + rng.exponential(
         rng.uniform(0.003, 0.03), len(model.units)
     )
-    weights += _units_of("eyeBlink") * (rng.random() < 0.15) * rng.random()
+    weights += _units_of(model, "eyeBlink") * (rng.random() < 0.15) * rng.random()
     shift = np.tensordot(weights.astype(np.float32), model.expression, 1)
 
     # People's muscles pull in their own ways, which one set of units cannot show.
     shift *= 1 + 0.25 * field(rng, model.mean, 90, 3)
     for centre, radii, pull, starts in _PULLS:
-        effort = weights[_units_of(*starts)].max() * rng.uniform(0, 1.5)
+        effort = weights[_units_of(model, *starts)].max() * rng.uniform(0, 1.5)
         if effort > 0.04:
             reach = blob(model.mean, centre + rng.normal(0, 3.5, 3), radii * rng.uniform(0.7, 1.3, 3))
             direction = (pull + rng.normal(0, 0.25 * np.linalg.norm(pull), 3)).astype(np.float32)
-            shift += (effort * reach)[:, None] * outwards() * direction
-    mobility = rng.random(len(_MOBILE_FLESH), np.float32) @ _mobility() * (0.06 + strength)
+            shift += (effort * reach)[:, None] * outwards(model) * direction
+    mobility = rng.random(len(_MOBILE_FLESH), np.float32) @ _mobility(model) * (0.06 + strength)
     flesh = 1.3 * facial_field(rng, model.mean, 110, 0.3) + 0.7 * facial_field(rng, model.mean, 45, 0.3)
     return np.asarray(shift + flesh * mobility[:, None], np.float32)
 
 
-def _unit_weights(rng: Generator, name: str) -> Floats:
-    weights = np.zeros(len(head_model().units))
+def _unit_weights(rng: Generator, model: HeadModel, name: str) -> Floats:
+    weights = np.zeros(len(model.units))
     for start, usual in EXPRESSIONS[name].items():
-        weights += _units_of(start) * usual * rng.uniform(0.4, 1.5)
+        weights += _units_of(model, start) * usual * rng.uniform(0.4, 1.5)
     stray = rng.random(len(weights)) < (0.1 if name == "grimace" else 0.02)
     return weights * rng.uniform(0.8, 1.2, len(weights)) + stray * rng.uniform(0, 0.7, len(weights))
 
 
 @functools.cache
-def _units_of(*starts: str) -> Bools:
-    return np.array([unit.startswith(starts) for unit in head_model().units])
+def _units_of(model: HeadModel, *starts: str) -> Bools:
+    return np.array([unit.startswith(starts) for unit in model.units])
 
 
 @functools.cache
-def _mobility() -> Floats:
+def _mobility(model: HeadModel) -> Floats:
     return np.array(
-        [blob(head_model().mean, centre, radii) * reach for centre, radii, reach in _MOBILE_FLESH]
+        [blob(model.mean, centre, radii) * reach for centre, radii, reach in _MOBILE_FLESH]
     )
 
 
-def draw_drift(rng: Generator) -> Floats:
+def draw_drift(rng: Generator, model: HeadModel) -> Floats:
     """Shifts from weight, sleep, posture and time. They are least where the skin lies on bone."""
-    mean = head_model().mean
+    mean = model.mean
     softness = (1 - 0.7 * blob(mean, (0, 30, -15), (35, 50, 50)))[:, None]
     drift = facial_field(rng, mean, log_uniform(rng, 55, 150), 1) * softness * log_uniform(rng, 0.15, 0.7)
     outward = mean - np.array([0, 0, -90], np.float32)

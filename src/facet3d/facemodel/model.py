@@ -47,10 +47,10 @@ def head_model() -> HeadModel:
 
 
 @functools.cache
-def outwards() -> Floats:
+def outwards(model: HeadModel) -> Floats:
     """Per vertex, the factors that turn a shift on the right of the face into the shift there."""
-    factors = np.ones_like(head_model().mean)
-    factors[:, 0] = np.tanh(head_model().mean[:, 0] / 12)
+    factors = np.ones_like(model.mean)
+    factors[:, 0] = np.tanh(model.mean[:, 0] / 12)
     return factors
 
 

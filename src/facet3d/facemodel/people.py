@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from facet3d.arrays import Floats
 from facet3d.facemodel.fields import blob, facial_field
-from facet3d.facemodel.model import head_model, outwards
+from facet3d.facemodel.model import HeadModel, outwards
 
 # Wavelength and size in mm. MakeHuman's sliders span too few shapes; these fields add all the others.
 _IRREGULARITY = ((160, 1.6), (80, 0.8), (40, 0.35), (20, 0.12))
@@ -34,51 +34,52 @@ _PROFILE = (
 
 @dataclass(frozen=True, eq=False)
 class Person:
+    model: HeadModel
     shape: Floats  # the head model's coarse vertices
     hairline: float  # mm above the nose tip
     bearded: bool
     has_glasses: bool
 
 
-def draw_person(rng: Generator, spread: float = 1.0) -> Person:
+def draw_person(rng: Generator, model: HeadModel, spread: float = 1.0) -> Person:
     """A `spread` of 1 gives people far more varied than real ones, some of them caricatures."""
     return Person(
-        shape=(head_model().mean + spread * draw_differences(rng).sum(axis=0)).astype(np.float32),
+        model=model,
+        shape=(model.mean + spread * draw_differences(rng, model).sum(axis=0)).astype(np.float32),
         hairline=rng.uniform(70, 125),
         bearded=rng.random() < 0.15,
         has_glasses=rng.random() < 0.25,
     )
 
 
-def draw_differences(rng: Generator) -> Floats:
+def draw_differences(rng: Generator, model: HeadModel) -> Floats:
     """(kinds, V, 3) independent ways in which one head differs from the mean. Their sum is a person."""
-    model, mean = head_model(), head_model().mean
+    mean = model.mean
     weights = rng.normal(0, rng.uniform(0.7, 1.25), len(model.identity)).astype(np.float32)
     modelled = [np.tensordot(weights[modes], model.identity[modes], 1) for modes in _MODE_GROUPS]
     stretch = mean * (rng.normal(0, 0.03) + rng.normal(0, [0.02, 0.02, 0.03]))
 
     # One trait, flat or sculpted, moves all the parts of the profile together; each also moves alone.
     amounts = rng.normal() + 0.8 * rng.normal(size=len(_PROFILE))
-    profile = np.tensordot(amounts.astype(np.float32), _profile_shifts(), 1)
+    profile = np.tensordot(amounts.astype(np.float32), _profile_shifts(model), 1)
     irregular = [
         facial_field(rng, mean, wavelength, _ASYMMETRY)
         * size
         * rng.uniform(0.6, 1.4)
-        * (_detail() if wavelength < 100 else 1)
+        * (_detail(model) if wavelength < 100 else 1)
         for wavelength, size in _IRREGULARITY
     ]
     return np.array([*modelled, stretch, profile, *irregular], np.float32)
 
 
 @functools.cache
-def _profile_shifts() -> Floats:
-    mean = head_model().mean
+def _profile_shifts(model: HeadModel) -> Floats:
     return np.array(
-        [blob(mean, centre, radii)[:, None] * outwards() * shift for centre, radii, shift in _PROFILE],
+        [blob(model.mean, centre, radii)[:, None] * outwards(model) * shift for centre, radii, shift in _PROFILE],
         np.float32,
     )
 
 
 @functools.cache
-def _detail() -> Floats:
-    return np.asarray(0.55 + sum(blob(head_model().mean, *feature) for feature in _FEATURES))[:, None]
+def _detail(model: HeadModel) -> Floats:
+    return np.asarray(0.55 + sum(blob(model.mean, *feature) for feature in _FEATURES))[:, None]

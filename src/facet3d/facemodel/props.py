@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from facet3d.arrays import Floats, Ints
 from facet3d.facemodel.fields import blob, field, log_uniform, ramp
-from facet3d.facemodel.model import head_model, triangulate
+from facet3d.facemodel.model import HeadModel, triangulate
 from facet3d.facemodel.people import Person
 
 
@@ -17,10 +17,21 @@ class Surface(NamedTuple):
     darkness: Floats  # per vertex: about the share of it that returns no measurement
 
 
-def head_with_hair(rng: Generator, person: Person, shape: Floats) -> Surface:
-    """The smooth head, with today's hairstyle and beard standing off it."""
-    model = head_model()
-    mean = model.mean
+class Hair(NamedTuple):
+    """For each of the head model's coarse vertices."""
+
+    shifts: Floats
+    darkness: Floats
+
+
+def head_with_hair(model: HeadModel, shape: Floats, hair: Hair) -> Surface:
+    vertices = model.smooth((shape + hair.shifts).astype(np.float32))
+    return Surface(vertices, model.triangles, model.smooth(hair.darkness))
+
+
+def draw_hair(rng: Generator, person: Person) -> Hair:
+    """Today's hairstyle and beard, and how dark the eyes and brows are."""
+    mean = person.model.mean
     x, y, z = mean.T
     ragged = field(rng, mean, log_uniform(rng, 25, 90), 3)
 
@@ -44,13 +55,12 @@ def head_with_hair(rng: Generator, person: Person, shape: Floats) -> Surface:
 
     outward = mean - np.array([0, 30, -110], np.float32)
     outward /= np.linalg.norm(outward, axis=1, keepdims=True)
-    vertices = model.smooth((shape + outward * lift[:, None]).astype(np.float32))
-    return Surface(vertices, model.triangles, model.smooth(darkness.astype(np.float32)))
+    return Hair(outward * lift[:, None], darkness.astype(np.float32))
 
 
-def glasses(rng: Generator, shape: Floats) -> list[Surface]:
+def glasses(rng: Generator, model: HeadModel, shape: Floats) -> list[Surface]:
     """Rims and a bridge, and sometimes lenses that hide the eyes or return nothing."""
-    eyes = shape[head_model().eyeballs].mean(1)
+    eyes = shape[model.eyeballs].mean(1)
     width, height, rim = rng.uniform(21, 29), rng.uniform(12, 23), rng.uniform(0.05, 0.25)
     forward = np.array([0, rng.uniform(-8, 3), rng.uniform(22, 36)])
     squareness, wrap, darkness = rng.uniform(0.55, 1), rng.uniform(0, 0.003), rng.uniform(-0.5, 1)

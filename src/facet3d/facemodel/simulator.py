@@ -1,6 +1,6 @@
 """One simulated scan: a person, an expression, props and a pose, seen by a sensor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -30,8 +30,8 @@ class SimulatedScan:
     nose_tip: Floats
     rotation: Floats  # camera axes to face axes
     angles: Floats  # yaw, pitch and roll in degrees
-    expression: str
-    glasses: bool
+    expression: str = "neutral"
+    glasses: bool = False
 
     @property
     def scan(self) -> Scan:
@@ -60,7 +60,7 @@ def simulate_scan(
     """
     rng = np.random.default_rng([seed, person, session + 1])
     usual = random_expression(rng, _EXPRESSIVE_SHARE if session else 0)
-    who = draw_person(np.random.default_rng([seed, person, 0]), _LIFELIKE_SPREAD)
+    who = draw_person(np.random.default_rng([seed, person, 0]), head_model(), _LIFELIKE_SPREAD)
     return scan_person(rng, who, sensor_named(sensor), expression or usual)
 
 
@@ -73,16 +73,21 @@ def scan_person(
 ) -> SimulatedScan:
     if expression not in EXPRESSIONS:
         raise UsageError(f"There is no expression {expression!r}. Choose from: {', '.join(EXPRESSIONS)}.")
-    shape = person.shape + draw_expression(rng, expression) + draw_drift(rng)
+    model = person.model
+    shape = person.shape + draw_expression(rng, model, expression) + draw_drift(rng, model)
     shape += field(rng, shape, 280, 3) * sensor.warp
     wears_glasses = person.has_glasses and rng.random() < 0.6
-    head = props.head_with_hair(rng, person, shape)
-    turning = [
-        head,
-        *(props.glasses(rng, shape) if wears_glasses else []),
-        *([props.hand(rng)] if hand else []),
-    ]
+    surfaces = [props.head_with_hair(model, shape, props.draw_hair(rng, person))]
+    if wears_glasses:
+        surfaces += props.glasses(rng, model, shape)
+    if hand:
+        surfaces.append(props.hand(rng))
+    scanned = scan_surfaces(rng, surfaces, model.nose_tip, sensor)
+    return replace(scanned, expression=expression, glasses=wears_glasses)
 
+
+def scan_surfaces(rng: Generator, turning: list[props.Surface], nose_tip: int, sensor: Sensor) -> SimulatedScan:
+    """A head and what turns with it, given in face axes, in a random pose. `nose_tip` is a vertex of the first."""
     angles = np.clip(rng.normal(0, 1, 3), -2.3, 2.3) * sensor.turn * [1, 0.7, 0.45]
     camera_from_face = CAMERA_FROM_UPRIGHT @ Rotation.from_euler("yxz", angles, degrees=True).as_matrix()
     elbow_room = min(sensor.columns * sensor.column_pitch, sensor.rows * sensor.row_pitch) / 30
@@ -101,9 +106,7 @@ def scan_person(
     return SimulatedScan(
         depth=capture(rng, sensor, surfaces),
         camera=sensor.camera,
-        nose_tip=surfaces[0].vertices[head_model().nose_tip].astype(float),
+        nose_tip=surfaces[0].vertices[nose_tip].astype(float),
         rotation=camera_from_face.T,
         angles=angles,
-        expression=expression,
-        glasses=wears_glasses,
     )

@@ -1,0 +1,36 @@
+"""Stage 1: simulate the training faces, a shard at a time. A second run goes on where the first stopped."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from facet3d import tensorfile
+from facet3d.files import write_private
+from facet3d.parallel import ordered_map
+from facet3d.registration import Face, grid
+from tools.world.sites import World
+
+PEOPLE, SCANS = 16, 3  # at a site, and of a person
+
+
+def site_faces(world: World, seed: tuple[int, ...], people: int = PEOPLE, scans: int = SCANS) -> list[Face]:
+    rng = np.random.default_rng(seed)
+    site = world.site(rng)
+    return [site.face(rng, person) for person in site.people(rng, people) for _ in range(scans)]
+
+
+def render(world: World, folder: Path, shards: int, sites: int, jobs: int | None = None) -> None:
+    """Each shard holds `depth` and `observed` as (sites, PEOPLE, SCANS, rows, columns)."""
+    folder.mkdir(parents=True, exist_ok=True)
+    shape = (sites, PEOPLE, SCANS, *grid.X.shape)
+    for number in range(shards):
+        if (file := folder / f"{number:04}.faces").exists():
+            continue
+        seeds = [(0, number, site) for site in range(sites)]
+        faces = [face for own in ordered_map(functools.partial(site_faces, world), seeds, jobs=jobs) for face in own]
+        arrays = {
+            "depth": np.array([face.depth for face in faces], np.float16).reshape(shape),
+            "observed": np.array([face.observed for face in faces]).reshape(shape),
+        }
+        write_private(file, tensorfile.pack(arrays, {}))
