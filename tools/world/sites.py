@@ -14,8 +14,9 @@ from facet3d.facemodel.fields import facial_field
 from facet3d.facemodel.model import head_model
 from facet3d.facemodel.simulator import scan_surfaces
 from facet3d.registration import Face, reference_face
-from facet3d.registration.finishing import cropped, finish
-from facet3d.registration.placement import Placement
+from facet3d.registration.align.surface import cropped
+from facet3d.registration.face import Placement
+from facet3d.registration.pipeline import face_from
 from facet3d.scans import Scan
 from tools.world import covers
 from tools.world.covers import Cover
@@ -87,7 +88,7 @@ class Site:
             if rng.random() < 0.04:  # cut off by the frame's edge
                 direction = rng.uniform(0, 2 * np.pi)
                 points = points[points[:, :2] @ [np.cos(direction), np.sin(direction)] < rng.uniform(10, 60)]
-            face = finish(points, rough, reference_face())
+            face = face_from(points, rough, reference_face())
             if face.quality > 0.1:
                 return face
 

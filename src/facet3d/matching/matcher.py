@@ -16,10 +16,11 @@ State = tuple[Arrays, dict[str, Any]]
 
 # Imported on demand, since some kinds hold other matchers.
 _KINDS = {
-    "default": "facet3d.matching.default:DefaultMatcher",
+    "default": "facet3d.matching.default.release_1:FirstMatcher",
     "discounted": "facet3d.matching.calibration.normalisation:NormalisedMatcher",
     "fusion": "facet3d.matching.fusion:FusedMatcher",
     "mahalanobis": "facet3d.matching.paper.mahalanobis:MahalanobisMatcher",
+    "network": "facet3d.matching.default:DefaultMatcher",
 }
 
 _FACES_AT_ONCE = 16
