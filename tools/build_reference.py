@@ -140,6 +140,7 @@ def main() -> None:
             [*map(continued, np.tensordot(scores.T, depths - mean_depth, 1) / PEOPLE)], np.float32
         ),
         critic=np.zeros((1, FEATURES + 2), np.float32),  # train_critic.py comes next
+        mask_critic=np.zeros((1, FEATURES + 2), np.float32),
     )
     REFERENCE_FILE.write_bytes(tensorfile.pack(reference._asdict(), {"kind": "reference face"}))
 

@@ -26,7 +26,6 @@ from tools.world.rigs import Rig, random_rig
 
 # How often everybody at a site wears each cover, and how often one scan anywhere does.
 _COVERS = ((covers.mask, 0.015, 0.003), (covers.hand, 0.03, 0.02), (covers.sunglasses, 0.03, 0.015), (covers.beard, 0.04, 0.025))
-_BUILT_IN_SHARE = 0.15
 
 
 class View(NamedTuple):
@@ -98,13 +97,13 @@ class World:
 
     smooth_share = 0.6
 
-    def __init__(self, ict_checkout: Path | None, seed: int, stock: int = 1200) -> None:
+    def __init__(self, ict_checkout: Path | None, seed: int, stock: int = 800) -> None:
         rng = np.random.default_rng(seed)
         self.built_in = Heads(rng, head_model(), (0.6, 1), stock)
         self.ict = Heads(rng, ict_model(ict_checkout), (0.1, 0.8), stock) if ict_checkout else self.built_in
 
-    def site(self, rng: Generator) -> Site:
-        heads = self.built_in if rng.random() < _BUILT_IN_SHARE else self.ict
+    def site(self, rng: Generator, built_in_share: float = 0.15) -> Site:
+        heads = self.built_in if rng.random() < built_in_share else self.ict
         mean, modes = heads.model.mean, np.arange(1, len(heads.model.identity) + 1)
         spread = rng.uniform(0.6, 1)
         # A matcher that could count on fine detail would fail where sensors or people show little.

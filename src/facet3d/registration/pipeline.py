@@ -42,8 +42,10 @@ def register(source: FaceSource, **options: Unpack[RegistrationOptions]) -> Face
     scan = as_scan(source, camera=options.get("camera"), depth_scale=options.get("depth_scale"))
     reference, registered = reference_face(), options.get("registered", False)
     try:
-        rough = locate(scan, reference, options.get("scale"), options.get("nearest", False))
+        rough, covered = locate(scan, reference, options.get("scale"), options.get("nearest", False))
         least_quality = options.get("min_quality", quality.DEFAULT_MIN_QUALITY)
+        if covered and least_quality:
+            raise quality.covered()
         return face_from(cropped(scan, rough), rough, reference, least_quality, stay=registered)
     except ScanError as error:
         raise error.at(scan.path) from None

@@ -37,6 +37,10 @@ def poor_quality(surface: Surface, points: Floats, least: float) -> ScanError:
     return ScanError("low_quality", reason, hint)
 
 
+def covered() -> ScanError:
+    return ScanError("low_quality", _REMEDIES["occluded"], "occluded")
+
+
 def relief(surface: Surface, reference: Reference) -> float:
     """How much of the reference's eyes, nose and mouth the face shows: 0 for a smooth thing, at most 1."""
     seen = _FEATURES & surface.observed

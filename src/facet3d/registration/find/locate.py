@@ -8,6 +8,7 @@ from facet3d.errors import ScanError
 from facet3d.registration import sampling
 from facet3d.registration.align.surface import aligned, cropped
 from facet3d.registration.face import Placement
+from facet3d.registration.find.classifier import log_odds
 from facet3d.registration.find.search import QUICK, SURE, THOROUGH, find_faces
 from facet3d.registration.quality import relief
 from facet3d.registration.reference import Reference
@@ -15,18 +16,28 @@ from facet3d.scans import Scan
 
 # Log odds: from which a candidate is worth a second look, is a face, and is one without a look at its relief.
 _DOUBTFUL_ODDS, _FACE_ODDS, _PLAIN_ODDS = -2.0, 1.0, 4.5
+_MASK_ODDS = 0.0
 _NEUTRAL_RELIEF, _ODDS_PER_RELIEF = 0.6, 18.0
 _LEAST_SEPARATION = 110.0  # mm between the middles of two heads
 _HEAD_MIDDLE = np.array([0, 20, -75])
 
 
+class Found(NamedTuple):
+    placement: Placement
+    covered: bool  # so much that what shows is not to be matched
+
+
 class _Candidate(NamedTuple):
     placement: Placement
-    odds: float  # in logs, that it is a face
+    odds: float  # in logs, that it is a face, covered or not
+    masked: bool
 
 
-def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool) -> Placement:
-    faces = [found.placement for found in _search(scan, reference, scale) if _is_face(found, scan, reference)]
+def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool) -> Found:
+    candidates = _search(scan, reference, scale)
+    faces = [Found(each.placement, each.masked) for each in candidates if _is_face(each, scan, reference)]
+    if not faces and candidates and candidates[0].odds > _FACE_ODDS:
+        return Found(candidates[0].placement, covered=True)  # a head's shape, without its eyes, nose and mouth
     if not faces:
         raise ScanError(
             "no_face",
@@ -39,7 +50,7 @@ def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool)
             f"it shows {len(faces)} faces. Scan one person at a time, "
             "or take the one nearest the sensor with --nearest.",
         )
-    return min(faces, key=lambda face: float(face.origin @ face.origin))
+    return min(faces, key=lambda face: float(face.placement.origin @ face.placement.origin))
 
 
 def _search(scan: Scan, reference: Reference, scale: float | None) -> list[_Candidate]:
@@ -49,9 +60,9 @@ def _search(scan: Scan, reference: Reference, scale: float | None) -> list[_Cand
     for effort in (QUICK, THOROUGH):
         for units_per_mm in [1 / scale] if scale else units:
             sample = sampling.spread_over(scan, middle, units_per_mm, effort.longest_stride)
-            poses, odds, _ = find_faces(sample, reference, effort, SURE)
+            poses, odds, features = find_faces(sample, reference, effort, SURE)
             cloud = Placement(np.eye(3), middle, units_per_mm)
-            found = [_Candidate(cloud.then(poses[i]), odds[i]) for i in np.flatnonzero(odds > _DOUBTFUL_ODDS)]
+            found = [_Candidate(cloud.then(poses[i]), odds[i], log_odds(features[i], reference.mask_critic) > _MASK_ODDS) for i in np.flatnonzero(odds > _DOUBTFUL_ODDS)]
             best = _one_per_head(best + found)
             if best and best[0].odds > SURE:
                 units = [best[0].placement.units_per_mm]
