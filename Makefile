@@ -13,7 +13,7 @@ test: $(VENV)/has-test
 		echo "Browser tests need Chromium on PATH: apt-get install chromium, or brew install chromium."
 	$(BIN)/pytest
 
-lint: $(VENV)/has-test $(VENV)/has-lint
+lint: $(VENV)/has-test $(VENV)/has-lint $(VENV)/has-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

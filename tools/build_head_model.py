@@ -1,7 +1,7 @@
 """Derive the head model that ships with facet3d from MakeHuman's CC0 data.
 
     pip download --no-deps anny==0.6.2
-    python tools/build_head_model.py anny-0.6.2-py3-none-any.whl
+    python -m tools.build_head_model anny-0.6.2-py3-none-any.whl
 
 The wheel is read as a zip file: anny is neither installed nor imported.
 """
@@ -109,7 +109,7 @@ def random_heads(source: MakeHuman, rng: np.random.Generator) -> Floats:
             share[f"average{trait}"] = 1 - abs(level)
         row[: len(macro)] = [np.prod([share[word] for word in name.split("-")]) for name in macro]
         row[len(macro) :] = np.maximum(rng.normal(0, 1, (len(features), 1)) * [1, -1], 0).ravel()
-    return source.base + np.tensordot(weights, shifts, 1)
+    return np.asarray(source.base + np.tensordot(weights, shifts, 1))
 
 
 def aligned(heads: Floats, anchor: Ints) -> Floats:

@@ -1,6 +1,6 @@
 """Derive the reference face for registration from the project's own simulated people.
 
-python tools/build_reference.py
+python -m tools.build_reference
 """
 
 import numpy as np
@@ -86,11 +86,13 @@ def sample_faces(
     motion = np.linalg.pinv(np.c_[np.cross(points, normals), normals] * stable[:, None]) * stable
     all_heights, depths = [], []
     for _ in range(PEOPLE):
-        shape = draw_person(rng).shape
+        shape = draw_person(rng, model).shape
         for _ in range(2):
             step = -motion @ heights(model.smooth(shape), outer, points, normals)
             shape = Rotation.from_rotvec(step[:3]).apply(shape) + step[3:]
-        head = model.smooth(shape + draw_expression(rng, random_expression(rng, 0.5)) + draw_drift(rng))
+        head = model.smooth(
+            shape + draw_expression(rng, model, random_expression(rng, 0.5)) + draw_drift(rng, model)
+        )
         all_heights.append(heights(head, outer, points, normals))
         depths.append(depth_image(head))
     return np.array(all_heights), np.array(depths)
@@ -140,7 +142,6 @@ def main() -> None:
             [*map(continued, np.tensordot(scores.T, depths - mean_depth, 1) / PEOPLE)], np.float32
         ),
         critic=np.zeros((1, FEATURES + 2), np.float32),  # train_critic.py comes next
-        mask_critic=np.zeros((1, FEATURES + 2), np.float32),
     )
     REFERENCE_FILE.write_bytes(tensorfile.pack(reference._asdict(), {"kind": "reference face"}))
 

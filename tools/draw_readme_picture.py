@@ -1,6 +1,6 @@
 """Draw docs/faces.png: how a second scan and another person differ from an enrolled face, all simulated.
 
-python tools/draw_readme_picture.py
+python -m tools.draw_readme_picture
 """
 
 from pathlib import Path
@@ -15,14 +15,14 @@ SEED, CANDIDATES = 1, 40
 ZOOM, GAP, TITLE_HEIGHT = 3, 18, 32
 
 
-def two_faces(person):
+def two_faces(person: int) -> list[Face]:
     scans = (
         simulate_scan(person, visit, sensor="laser", seed=SEED, expression="neutral") for visit in (0, 1)
     )
     return [face for face in register_all(one.scan for one in scans) if isinstance(face, Face)]
 
 
-def main():
+def main() -> None:
     # Hair and glasses would distract here, so take the people of whom most was seen.
     people = [faces for faces in map(two_faces, range(CANDIDATES)) if len(faces) == 2]
     people.sort(key=lambda faces: -min(face.observed.sum() for face in faces))

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import facet3d
 from facet3d.errors import TooFewScansError, UsageError
-from facet3d.evaluation.scoring import comparisons, encoding, splits
+from facet3d.evaluation.scoring import comparisons, encoding
 from facet3d.matching import Method, Rates, Roster, as_method, ranking_scores
 from facet3d.metrics import Errors
 from facet3d.representations import depth_image
@@ -209,21 +209,20 @@ def test_training_on_other_people_measures_the_model_that_train_saves(crowd, cro
     probes, people = templates[SESSION > 0], templates[SESSION == 0]
     best = model.matcher.compare(probes, people).argmax(axis=1)
     assert evaluation[0].rank1 == np.mean(best == PERSON[SESSION > 0])
-    mated = model.scores(probes, people)[np.arange(160), PERSON[SESSION > 0]]
+    mated = model.search_scores(probes, people)[np.arange(160), PERSON[SESSION > 0]]
     assert evaluation[0].searches.mate_score == pytest.approx(mated, abs=1e-4)
 
 
-def test_searches_are_decided_on_the_search_scores_and_pairs_are_not(crowd, model, monkeypatch):
-    def favouring_the_first(model, roster, probes, pairwise):
-        assert pairwise.shape == (len(probes), len(roster))
-        return pairwise + 100 * (np.arange(len(roster)) == 0)
-
-    (usual,) = evaluate(crowd, model=model, protocol="one-scan")
-    monkeypatch.setattr(splits, "search_scores", favouring_the_first)
-    (skewed,) = evaluate(crowd, model=model, protocol="one-scan")
-    rates = skewed.decisions.rates
-    assert (skewed.rank1, rates["named"].value, rates["misnamed"].value) == (1 / 40, 1 / 40, 39 / 40)
-    assert (skewed.eer, rates["fnmr"]) == (usual.eer, usual.decisions.rates["fnmr"])
+def test_the_scores_are_those_of_a_gallery_of_the_enrolled_people(crowd, model, tmp_path):
+    (result,) = evaluate(crowd, model=model, protocol="one-scan")
+    with facet3d.Gallery(tmp_path / "gallery.db", model) as gallery:
+        gallery.enroll_many((str(PERSON[i]), crowd.faces[i]) for i in np.flatnonzero(SESSION == 0))
+        probes = [(str(PERSON[i]), crowd.faces[i]) for i in np.flatnonzero(SESSION > 0)]
+        verified = [gallery.verify(name, face) for name, face in probes]
+        named = [gallery.identify(face).name == name for name, face in probes]
+    assert result.searches.mate_score == pytest.approx([each.score for each in verified], abs=1e-3)
+    assert result.decisions.rates["fnmr"].value == pytest.approx(np.mean([not each for each in verified]))
+    assert result.decisions.rates["named"].value == pytest.approx(np.mean(named))
 
 
 def test_a_sweep_is_the_method_at_each_size(crowd):

@@ -51,7 +51,10 @@ def test_random_fields_have_unit_variance_and_facial_ones_are_symmetric():
 def test_an_expression_moves_the_face_more_than_rest_does(name):
     def movement(name):
         return np.mean(
-            [np.abs(draw_expression(np.random.default_rng(seed), name)).mean() for seed in range(5)]
+            [
+                np.abs(draw_expression(np.random.default_rng(seed), head_model(), name)).mean()
+                for seed in range(5)
+            ]
         )
 
     assert movement(name) > 2 * movement("neutral")

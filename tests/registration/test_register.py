@@ -140,7 +140,7 @@ def test_a_bystander_is_refused_unless_the_nearest_is_asked_for(seed):
 def test_a_poor_face_is_refused_with_its_cause():
     points = upright(1)
     rng = np.random.default_rng(7)
-    covered = scan_person(rng, draw_person(rng, 0.8), SENSORS["laser"], hand=True).scan
+    covered = scan_person(rng, draw_person(rng, head_model(), 0.8), SENSORS["laser"], hand=True).scan
     far = simulate_scan(1, 0, sensor=replace(depth_camera(1000), wall=False), seed=1).scan
     aside = simulate_scan(1, 2, sensor=replace(SENSORS["laser"], turn=40), seed=1, expression="neutral")
     assert abs(aside.angles[0]) > 50

@@ -1,19 +1,22 @@
 """The encoder in torch: a convolutional network and linear projections of the depth image, mixed."""
 
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import scipy.fft
 import scipy.linalg
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize, relu
+from torch.nn.functional import relu
 
 from facet3d import tensorfile
+from facet3d.matching.default.matcher import FEATURES, SURFACE_FEATURES
 from facet3d.registration import grid, reference_face
 
-FEATURES = 128
 _LEARNED, _HIDDEN = 192, 192
+_USUAL_LENGTH = 11.0  # of the features
+_DAMPED_ERRORS, _USUAL_SURFACE_ERROR = 9, 0.31
 
 # Rows and columns of the grid, the DCT coefficients taken down and across, and the discriminants kept.
 # Each region has its own, so that an open mouth or a hidden side spoils only some.
@@ -36,15 +39,25 @@ class Projection(nn.Module):
 
     def __init__(self, rows: slice, columns: slice, down: int, across: int, kept: int) -> None:
         super().__init__()
-        self.down, self.across = nn.Buffer(_dct(grid.ROWS, rows, down)), nn.Buffer(_dct(grid.COLUMNS, columns, across).T)
+        self.down, self.across = (
+            nn.Buffer(_dct(grid.ROWS, rows, down)),
+            nn.Buffer(_dct(grid.COLUMNS, columns, across).T),
+        )
         self.discriminants = Discriminants(down * across, kept)
+
+    def forward(self, heights: Tensor) -> Tensor:
+        features: Tensor = self.discriminants(self.coefficients(heights))
+        return features
+
+    def fit(self, heights: Tensor) -> None:
+        self.discriminants.fit(self.coefficients(heights))
 
     def coefficients(self, heights: Tensor) -> Tensor:
         return (self.down @ heights @ self.across).flatten(-2)
 
 
 class Discriminants(nn.Linear):
-    """Fisher's linear discriminants, each with unit variance. They are fitted in closed form, and then fixed."""
+    """Fisher's linear discriminants, each with unit variance. Fitted in closed form, then fixed."""
 
     def fit(self, features: Tensor) -> Tensor:
         """On (sites, people, scans, n). Returns each one's variance between people over that within one."""
@@ -55,11 +68,49 @@ class Discriminants(nn.Linear):
             for deviations in (features - people, people - people.mean(1, keepdim=True))
         )
         within += 1e-4 * within.trace() / len(within) * np.eye(len(within))
-        ratios, axes = (torch.tensor(part).flip(-1)[..., : self.out_features].float() for part in scipy.linalg.eigh(between, within))
+        ratios, axes = (
+            torch.tensor(part).flip(-1)[..., : self.out_features].float()
+            for part in scipy.linalg.eigh(between, within)
+        )
         projected = features.flatten(0, 2) @ axes
         self.weight.copy_((axes / projected.std(0)).T)
         self.bias.copy_(-projected.mean(0) / projected.std(0))
         return ratios
+
+
+class Surface(nn.Module):
+    """The brows, eyes and nose, as numbers whose distance is about that between two such surfaces.
+
+    Hardly anything here is learned, so it holds for faces and sensors that are unlike those in training.
+    """
+
+    weights: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        inside = np.abs(grid.X / 42) ** 3 + np.abs((grid.Y - 25) / 35) ** 3 < 1
+        slopes = np.gradient(reference_face().depth, grid.PITCH)
+        # Distances count along the normal.
+        self.weights = nn.Buffer(torch.tensor(inside / np.sqrt(1 + slopes[0] ** 2 + slopes[1] ** 2)).float())
+        self.region = Projection(slice(13, 53), slice(12, 60), 12, 14, SURFACE_FEATURES)
+
+    def forward(self, heights: Tensor) -> Tensor:
+        features: Tensor = self.region(heights * self.weights)
+        return features
+
+    def fit(self, heights: Tensor) -> None:
+        """Damp the commonest errors, and keep the principal components of what is left."""
+        coefficients = self.region.coefficients(heights * self.weights)
+        errors = (coefficients - coefficients.mean(2, keepdim=True)).flatten(0, 2)
+        sizes = errors.norm(dim=1, keepdim=True)
+        variances, axes = torch.linalg.eigh(torch.cov((errors / sizes.clamp(min=sizes.median())).T))
+        damped = axes / (1 + variances / variances[-_DAMPED_ERRORS]).sqrt()
+        people = coefficients.median(2).values
+        differences = (people - people.mean(1, keepdim=True)).flatten(0, 1) @ damped
+        basis = damped @ torch.linalg.eigh(torch.cov(differences.T)).eigenvectors[:, -SURFACE_FEATURES:]
+        basis *= _USUAL_SURFACE_ERROR / (errors @ basis).norm(dim=1).median()
+        self.region.discriminants.weight.copy_(basis.T)
+        self.region.discriminants.bias.copy_(-coefficients.flatten(0, 2).mean(0) @ basis)
 
 
 def _dct(size: int, part: slice, count: int) -> Tensor:
@@ -71,7 +122,9 @@ def _dct(size: int, part: slice, count: int) -> Tensor:
 class Block(nn.Module):
     def __init__(self, channels: int, window: int = 3) -> None:
         super().__init__()
-        self.first, self.second = (nn.Conv2d(channels, channels, window, padding=window // 2) for _ in range(2))
+        self.first, self.second = (
+            nn.Conv2d(channels, channels, window, padding=window // 2) for _ in range(2)
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         return relu(x + self.second(relu(self.first(x))))
@@ -82,7 +135,7 @@ def _reduction(*layout: int | tuple[int, int]) -> nn.Module:
 
 
 class Encoder(nn.Module):
-    """(n, rows, columns) depth and observed images to (n, FEATURES) templates."""
+    """(n, rows, columns) depth and observed images to templates."""
 
     mean_depth: Tensor
     places: Tensor
@@ -93,7 +146,9 @@ class Encoder(nn.Module):
         self.mean_depth = nn.Buffer(mean := torch.tensor(reference_face().depth))
         row = torch.arange(1, grid.ROWS + 1)[:, None].expand_as(mean) / grid.ROWS
         # These planes are the same for every face, and tell each filter where on it it is.
-        self.places = nn.Buffer(torch.stack([mean / 30 + 1, _slope(mean, -2) / 2, _slope(mean, -1) / 2, 2 * row - 1]))
+        self.places = nn.Buffer(
+            torch.stack([mean / 30 + 1, _slope(mean, -2) / 2, _slope(mean, -1) / 2, 2 * row - 1])
+        )
         self.crop = nn.Buffer(torch.tensor(grid.CROP).float())
         self.stem = nn.Sequential(_reduction(8, 32, 4, 2, 1), Block(32))
         self.network = nn.Sequential(
@@ -103,20 +158,23 @@ class Encoder(nn.Module):
         )
         self.discriminants = Discriminants(512, _LEARNED)
         self.projections = nn.ModuleList(Projection(*region) for region in _REGIONS)
+        self.surface = Surface()
         self.mixer = nn.Linear(_LEARNED + _PROJECTED, _HIDDEN)
-        self.gates = nn.Linear(_HIDDEN, _PROJECTED + FEATURES + 1)
+        self.gates = nn.Linear(_HIDDEN, _PROJECTED + FEATURES)
         self.output = nn.Linear(_LEARNED + _PROJECTED, FEATURES)
         # The stem's filters suit any surface, and training them would take a fifth of the time.
-        for fixed in self.stem, self.discriminants, self.projections:
+        for fixed in self.stem, self.discriminants, self.projections, self.surface:
             fixed.requires_grad_(False)
 
     def forward(self, depth: Tensor, observed: Tensor) -> Tensor:
-        """The direction says who it is. The length, below 1, says how far that can be trusted."""
+        """The direction says who it is. The length, about 1, grows with how unusual the face is."""
         learned, projected = self.discriminants(self.convolved(depth, observed)), self.projected(depth)
         # The network sees what is covered, moving or noisy, and so decides how much each projection counts.
         gates = self.gates(relu(self.mixer(torch.cat([learned, projected], 1)))).sigmoid()
-        trusted, weights, length = gates.split([_PROJECTED, FEATURES, 1], 1)
-        return normalize(self.output(torch.cat([learned, projected * trusted], 1)) * weights) * length
+        trusted, weights = gates.split([_PROJECTED, FEATURES], 1)
+        features: Tensor = self.output(torch.cat([learned, projected * trusted], 1)) * weights
+        features = features / (_USUAL_LENGTH * features.norm(dim=1, keepdim=True)).sqrt()
+        return torch.cat([features, self.surface(depth - self.mean_depth)], 1)
 
     def convolved(self, depth: Tensor, observed: Tensor) -> Tensor:
         planes = self.planes(depth, observed).contiguous(memory_format=torch.channels_last)
@@ -132,23 +190,30 @@ class Encoder(nn.Module):
 
     def projected(self, depth: Tensor) -> Tensor:
         heights = (depth - self.mean_depth) * self.crop
-        projected = torch.cat([each.discriminants(each.coefficients(heights)) for each in self.projections], 1)
+        projected = torch.cat(
+            [each(heights) for each in self.projections], 1
+        )
         # A face far outside all that was seen must not outweigh the rest of the evidence.
         return 4 * torch.tanh(projected / 4)
 
     @torch.no_grad()
     def fit_linear_parts(self, depth: Tensor, observed: Tensor) -> None:
         """On (sites, people, scans, rows, columns), so that training starts from the best linear mix."""
+        self.surface.fit(depth - self.mean_depth)
         for projection in self.projections:
-            projection.discriminants.fit(projection.coefficients((depth - self.mean_depth) * self.crop))
+            cast(Projection, projection).fit((depth - self.mean_depth) * self.crop)
         groups, depth, observed = depth.shape[:3], depth.flatten(0, 2), observed.flatten(0, 2)
-        convolved = torch.cat([self.convolved(*few) for few in zip(depth.split(8), observed.split(8), strict=True)])
+        convolved = torch.cat(
+            [self.convolved(*few) for few in zip(depth.split(8), observed.split(8), strict=True)]
+        )
         self.discriminants.fit(convolved.unflatten(0, groups))
 
         self.gates.weight.mul_(0.3)
-        self.gates.bias.zero_()[-1] = 2.5
+        self.gates.bias.zero_()
         mix = Discriminants(self.output.in_features, FEATURES)
-        ratios = mix.fit(torch.cat([self.discriminants(convolved), self.projected(depth) / 2], 1).unflatten(0, groups))
+        ratios = mix.fit(
+            torch.cat([self.discriminants(convolved), self.projected(depth) / 2], 1).unflatten(0, groups)
+        )
         self.output.weight.copy_(mix.weight * ratios[:, None] ** 0.25)
         self.output.bias.copy_(mix.bias * ratios**0.25)
 
@@ -157,7 +222,9 @@ class Encoder(nn.Module):
         """From the default model of facet3d 0.1."""
         arrays = tensorfile.unpack(model_file.read_bytes())[0]
         for i, layer in enumerate(layer for layer in self.modules() if isinstance(layer, nn.Conv2d)):
-            layer.weight.copy_(torch.tensor(arrays[f"{i}.weights"] * arrays[f"{i}.steps"]).permute(3, 2, 0, 1))
+            layer.weight.copy_(
+                torch.tensor(arrays[f"{i}.weights"] * arrays[f"{i}.steps"]).permute(3, 2, 0, 1)
+            )
             layer.get_parameter("bias").copy_(torch.tensor(arrays[f"{i}.bias"]))
 
 

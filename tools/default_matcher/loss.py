@@ -1,4 +1,4 @@
-"""The loss, on the dot product of templates: the raw score that ships."""
+"""The loss, on the raw score that ships."""
 
 import math
 
@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-_SHARPNESS = 40.0  # nats of evidence for a raw score of 1
+from facet3d.matching.default.matcher import FEATURES, distances
+
+_SHARPNESS = 40.0  # nats of evidence to a unit of raw score
 _GALLERY_SIZE = 300
 _HOPELESS = 6.0  # nats of shortfall, from which a pair counts less and less
 _REDUNDANCY_COST = 0.06
@@ -19,18 +21,20 @@ def loss_of(templates: Tensor) -> Tensor:
     cover or a population. Each genuine pair must beat its own probe's strangers, which ranks well, and those
     of all sites, which makes one threshold fit them all.
     """
-    sites, people, scans, features = templates.shape
+    sites, people, scans, _ = templates.shape
     flat = templates.flatten(1, 2)
-    scores = _SHARPNESS * flat @ flat.mT
+    scores = -_SHARPNESS * distances(flat, flat)
     person = torch.arange(people).repeat_interleave(scans)
     same = person[:, None] == person
     genuine = scores[:, same & ~torch.eye(len(same), dtype=torch.bool)].view(sites, -1, scans - 1)
-    own = scores.masked_fill(same, -math.inf).logsumexp(2, keepdim=True) + math.log(_GALLERY_SIZE / (len(same) - scans))
+    own = scores.masked_fill(same, -math.inf).logsumexp(2, keepdim=True) + math.log(
+        _GALLERY_SIZE / (len(same) - scans)
+    )
     everyone = own.flatten().logsumexp(0) - math.log(own.numel())
     shortfalls = torch.stack([softplus(own - genuine), softplus(everyone - genuine)])
     misses = _HOPELESS * (shortfalls / _HOPELESS).log1p().mean()
 
     # Strangers' scores spread least when all features are used alike.
-    directions = torch.nn.functional.normalize(templates.flatten(0, 2))
+    directions = torch.nn.functional.normalize(templates.flatten(0, 2)[:, :FEATURES])
     moments = directions.T @ directions / len(directions)
-    return misses + _REDUNDANCY_COST * features * moments.square().sum()
+    return misses + _REDUNDANCY_COST * FEATURES * moments.square().sum()

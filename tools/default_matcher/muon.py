@@ -1,4 +1,4 @@
-"""The Muon optimiser (Jordan and others, 2024) in single precision. torch's needs bfloat16, which many CPUs lack."""
+"""The Muon optimiser in single precision. torch's computes in bfloat16, which many processors lack."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -32,5 +32,7 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     if len(matrix) > matrix.shape[1]:
         return _orthogonal(matrix.T).T
     squares, axes = torch.linalg.eigh(matrix @ matrix.T)
-    whitened: Tensor = axes * (squares.clamp(min=0) + 1e-4 * squares.sum() / 10 + 1e-30).rsqrt() @ axes.T @ matrix
+    whitened: Tensor = (
+        axes * (squares.clamp(min=0) + 1e-4 * squares.sum() / 10 + 1e-30).rsqrt() @ axes.T @ matrix
+    )
     return whitened

@@ -12,23 +12,24 @@ from facet3d.registration import Face, grid
 from tools.world.sites import World
 
 PEOPLE, SCANS = 16, 3  # at a site, and of a person
+_SITES_IN_A_SHARD = 64
 
 
-def site_faces(world: World, seed: tuple[int, ...], people: int = PEOPLE, scans: int = SCANS) -> list[Face]:
+def site_faces(world: World, seed: tuple[int, ...]) -> list[Face]:
     rng = np.random.default_rng(seed)
     site = world.site(rng)
-    return [site.face(rng, person) for person in site.people(rng, people) for _ in range(scans)]
+    return [site.face(rng, person) for person in site.people(rng, PEOPLE) for _ in range(SCANS)]
 
 
-def render(world: World, folder: Path, shards: int, sites: int, jobs: int | None = None) -> None:
+def render(world: World, folder: Path, sites: int) -> None:
     """Each shard holds `depth` and `observed` as (sites, PEOPLE, SCANS, rows, columns)."""
     folder.mkdir(parents=True, exist_ok=True)
-    shape = (sites, PEOPLE, SCANS, *grid.X.shape)
-    for number in range(shards):
+    shape = (-1, PEOPLE, SCANS, *grid.X.shape)
+    for number, first in enumerate(range(0, sites, _SITES_IN_A_SHARD)):
         if (file := folder / f"{number:04}.faces").exists():
             continue
-        seeds = [(0, number, site) for site in range(sites)]
-        faces = [face for own in ordered_map(functools.partial(site_faces, world), seeds, jobs=jobs) for face in own]
+        seeds = [(0, number, site) for site in range(min(_SITES_IN_A_SHARD, sites - first))]
+        faces = [face for own in ordered_map(functools.partial(site_faces, world), seeds) for face in own]
         arrays = {
             "depth": np.array([face.depth for face in faces], np.float16).reshape(shape),
             "observed": np.array([face.observed for face in faces]).reshape(shape),

@@ -22,14 +22,20 @@ def mask(make: Generator) -> Cover:
     apex, forward = -28 * stiffness, make.uniform(1, 5) + 14 * stiffness
     across, down, nose_slope = make.uniform(0.008, 0.019), make.uniform(0.001, 0.006), make.uniform(0.4, 0.8)
     top, half_width, bottom = make.uniform(10, 28), make.uniform(55, 78), make.uniform(-110, -85)
-    pleats, pleat_pitch, sag = make.uniform(0, 2) * (1 - stiffness), make.uniform(2, 5), make.uniform(0, 0.004)
+    pleats, pleat_pitch, sag = (
+        make.uniform(0, 2) * (1 - stiffness),
+        make.uniform(2, 5),
+        make.uniform(0, 0.004),
+    )
 
     def wear(rng: Generator, head: Surface) -> Surface:
         x, y, z = _shifted(rng, head, 2)
         fall = np.where(y > apex, nose_slope * (y - apex), down * (y - apex) ** 2)
         cloth = forward - across * x**2 - fall + pleats * np.sin(y / pleat_pitch + rng.normal())
         cloth += field(rng, head.vertices, 45)[:, 0] * rng.uniform(0, 1.5) * (1 - stiffness)
-        return _behind(head, (y < top - sag * x**2) & (y > bottom) & (np.abs(x) < half_width), np.maximum(cloth, z + 1))
+        return _behind(
+            head, (y < top - sag * x**2) & (y > bottom) & (np.abs(x) < half_width), np.maximum(cloth, z + 1)
+        )
 
     return wear
 
@@ -38,7 +44,11 @@ def hand(make: Generator) -> Cover:
     """Flat, with the fingers side by side, mostly over the mouth."""
     over_mouth = make.random() < 0.6
     centre = make.normal([0, -52], [10, 8]) if over_mouth else make.uniform([-60, -60], [60, 80])
-    turn, half_length, half_width = make.normal(0, 0.3 if over_mouth else 2), make.uniform(45, 80), make.uniform(25, 42)
+    turn, half_length, half_width = (
+        make.normal(0, 0.3 if over_mouth else 2),
+        make.uniform(45, 80),
+        make.uniform(25, 42),
+    )
     curve, finger_depth, gap = make.uniform(0.002, 0.011), make.uniform(0.5, 3), make.uniform(4, 22)
 
     def wear(rng: Generator, head: Surface) -> Surface:

@@ -21,7 +21,9 @@ class Heads:
         stock: how many of each kind of field to make.
     """
 
-    def __init__(self, rng: Generator, model: HeadModel, irregularity: tuple[float, float], stock: int) -> None:
+    def __init__(
+        self, rng: Generator, model: HeadModel, irregularity: tuple[float, float], stock: int
+    ) -> None:
         self.model, self.irregularity = model, irregularity
         each = range(stock)
         self._irregular = np.array([draw_differences(rng, model)[_MODELLED_KINDS:].sum(0) for _ in each])
@@ -36,14 +38,19 @@ class Heads:
         self._jaw_open = model.expression[model.units.index("jawOpen")]
 
     def differences(self, rng: Generator, count: int, gains: Floats, irregularity: float) -> Floats:
-        """(count, V, 3) how some people differ from the mean head, with these `gains` on the model's modes."""
+        """(count, V, 3) how some people differ from the mean head, given `gains` on the model's modes."""
         weights = (rng.normal(size=(count, len(gains))) * gains).astype(np.float32)
         irregular = np.array([_mixed(rng, self._irregular, 6) for _ in range(count)])
         return np.asarray(np.tensordot(weights, self.model.identity, 1) + irregularity * irregular)
 
     def session(self, rng: Generator, shape: Floats, expressive: bool, warp: float) -> Floats:
         """The shape on one day and in one moment, bent by a sensor's calibration error of `warp` mm."""
-        shape = shape + _one(rng, self._at_rest) + _mixed(rng, self._drifts, 2) + warp * _mixed(rng, self._warps, 2)
+        shape = (
+            shape
+            + _one(rng, self._at_rest)
+            + _mixed(rng, self._drifts, 2)
+            + warp * _mixed(rng, self._warps, 2)
+        )
         if expressive:
             shape += rng.uniform(0.6, 1.1) * _one(rng, self._expressive)
             if rng.random() < 0.3:

@@ -40,7 +40,9 @@ def ict_model(checkout: Path) -> HeadModel:
     identities = sorted(folder.glob("identity*.obj"))
     expressions = sorted(set(folder.glob("*.obj")) - {neutral_file, *identities})
     # The rim of what is kept of an eyeball, since glasses are placed from about its middle.
-    rims = [eyeball.start + np.argsort(-depth[eyeball])[shown[eyeball].sum() - 64 :][:64] for eyeball in _EYEBALLS]
+    rims = [
+        eyeball.start + np.argsort(-depth[eyeball])[shown[eyeball].sum() - 64 :][:64] for eyeball in _EYEBALLS
+    ]
     return HeadModel(
         mean=mean[shown].astype(np.float32),
         identity=shifts(identities),

@@ -1,6 +1,7 @@
 """A sensor as it is installed somewhere: its kind of error, its filters and its wrong calibration."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -35,14 +36,15 @@ class Rig:
 
     def distortion(self, rng: Generator) -> Floats:
         """(3, 3) from true camera axes to measured ones. The scale also drifts with distance and warmth."""
-        distortion = np.diag([*self.stretch, 1] * (1 + rng.normal(0, 0.003, 3)))
+        distortion = np.diag(np.array([*self.stretch, 1]) * (1 + rng.normal(0, 0.003, 3)))
         distortion[:2, 2] = rng.normal(0, self.shear, 2)
         return distortion
 
     def _blurred(self, depth: Floats, reach: float) -> tuple[Floats, Floats]:
         pixels = reach / self.sensor.row_pitch, reach / self.sensor.column_pitch
         total, share_seen = (
-            ndimage.gaussian_filter(image, pixels, truncate=2.5) for image in (depth, (depth > 0).astype(np.float32))
+            ndimage.gaussian_filter(image, pixels, truncate=2.5)
+            for image in (depth, (depth > 0).astype(np.float32))
         )
         return total / np.maximum(share_seen, 1e-3), share_seen
 
@@ -52,13 +54,26 @@ def random_rig(rng: Generator) -> Rig:
     rig, kind = Rig(replace(random_sensor(rng), shoulders=False)), rng.random()
     if kind < 0.3:  # Matching windows smooth the surface, and err together.
         pitch = rng.uniform(1.3, 2.2)
-        errors = {"noise": rng.uniform(0.2, 0.9), "ripple": log_uniform(rng, 0.35, 1.5), "blur": rng.uniform(0, 2)}
+        errors = {
+            "noise": rng.uniform(0.2, 0.9),
+            "ripple": log_uniform(rng, 0.35, 1.5),
+            "blur": rng.uniform(0, 2),
+        }
         rig = Rig(_camera(rng, rig.sensor, pitch, ripple_length=log_uniform(rng, 14, 45), **errors))
     elif kind < 0.52:
         pitch = rng.uniform(1.5, 3.2)
-        errors = {"noise": rng.uniform(0.7, 1.9), "ripple": rng.uniform(0.2, 0.8), "blur": pitch * rng.uniform(0.3, 0.7)}
+        errors = {
+            "noise": rng.uniform(0.7, 1.9),
+            "ripple": rng.uniform(0.2, 0.8),
+            "blur": pitch * rng.uniform(0.3, 0.7),
+        }
         sensor = _camera(rng, rig.sensor, pitch, ripple_length=log_uniform(rng, 9, 25), **errors)
-        rig = Rig(sensor, multipath=rng.uniform(-0.1, 0.25), slant_bias=rng.normal(0, 1.2), shear=rng.uniform(0, 0.04))
+        rig = Rig(
+            sensor,
+            multipath=rng.uniform(-0.1, 0.25),
+            slant_bias=rng.normal(0, 1.2),
+            shear=rng.uniform(0, 0.04),
+        )
     if rng.random() < 0.12:
         rig = replace(rig, smoothing=log_uniform(rng, 1.5, 8))
     if rng.random() < 0.25:
@@ -67,7 +82,7 @@ def random_rig(rng: Generator) -> Rig:
     return rig
 
 
-def _camera(rng: Generator, sensor: Sensor, pitch: float, **errors: float) -> Sensor:
+def _camera(rng: Generator, sensor: Sensor, pitch: float, **errors: Any) -> Sensor:
     return replace(
         sensor,
         rows=int(250 / pitch),

@@ -112,9 +112,7 @@ def _units_of(model: HeadModel, *starts: str) -> Bools:
 
 @functools.cache
 def _mobility(model: HeadModel) -> Floats:
-    return np.array(
-        [blob(model.mean, centre, radii) * reach for centre, radii, reach in _MOBILE_FLESH]
-    )
+    return np.array([blob(model.mean, centre, radii) * reach for centre, radii, reach in _MOBILE_FLESH])
 
 
 def draw_drift(rng: Generator, model: HeadModel) -> Floats:

@@ -75,7 +75,10 @@ def draw_differences(rng: Generator, model: HeadModel) -> Floats:
 @functools.cache
 def _profile_shifts(model: HeadModel) -> Floats:
     return np.array(
-        [blob(model.mean, centre, radii)[:, None] * outwards(model) * shift for centre, radii, shift in _PROFILE],
+        [
+            blob(model.mean, centre, radii)[:, None] * outwards(model) * shift
+            for centre, radii, shift in _PROFILE
+        ],
         np.float32,
     )
 

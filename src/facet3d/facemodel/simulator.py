@@ -86,8 +86,10 @@ def scan_person(
     return replace(scanned, expression=expression, glasses=wears_glasses)
 
 
-def scan_surfaces(rng: Generator, turning: list[props.Surface], nose_tip: int, sensor: Sensor) -> SimulatedScan:
-    """A head and what turns with it, given in face axes, in a random pose. `nose_tip` is a vertex of the first."""
+def scan_surfaces(
+    rng: Generator, turning: list[props.Surface], nose_tip: int, sensor: Sensor
+) -> SimulatedScan:
+    """A head, whose vertex `nose_tip` is, and what turns with it: from face axes to a random pose."""
     angles = np.clip(rng.normal(0, 1, 3), -2.3, 2.3) * sensor.turn * [1, 0.7, 0.45]
     camera_from_face = CAMERA_FROM_UPRIGHT @ Rotation.from_euler("yxz", angles, degrees=True).as_matrix()
     elbow_room = min(sensor.columns * sensor.column_pitch, sensor.rows * sensor.row_pitch) / 30

@@ -2,12 +2,15 @@
 
 import math
 
-from facet3d.arrays import Floats
+import numpy as np
+
 from facet3d.errors import ScanError
+from facet3d.gallery import search
 from facet3d.gallery.storage import people, scans
 from facet3d.gallery.storage.records import Encoded
 from facet3d.gallery.storage.transaction import Transaction
 from facet3d.matching import Model, Rates
+from facet3d.matching.calibration.cohort import normalised
 
 # Three times as strict as a search. Any stricter, and most depth-camera scans of an enrolled face get by.
 SURELY_SAME = Rates(fmr=3e-5, fpir=3e-3)
@@ -15,36 +18,29 @@ SURELY_SAME = Rates(fmr=3e-5, fpir=3e-3)
 # However alike a model's honest pairs were, a face that only 1% of strangers outscore is in doubt at most.
 _IN_DOUBT = 2.0
 
-_NEIGHBOURS = 32
+_SHORTLIST = 64
 
 
 def check(transaction: Transaction, model: Model, row: people.Row | None, scan: Encoded) -> None:
     """Raise a `conflict` unless the scan may be of the person in `row`, or of somebody new without one."""
-    probe = scan.template[None]
-    raw = -math.inf
-    if row:
-        raw = model.matcher.compare(probe, people.template_of(transaction, row)[None])[0, 0]
-    own = float(model.calibration.scores(raw))
+    probe, size = scan.template[None], people.count(transaction)
+    slots = transaction.index.rows.nearest(model.search_vectors(probe)[0], _SHORTLIST)
+    ids, names, templates = search.finalists(transaction, model, scan.template, slots, 1)
+    nearest = model.matcher.compare(probe, templates)
+    raw = model.matcher.compare(probe, people.template_of(transaction, row)[None])[0, 0] if row else -math.inf
+    pairwise = model.calibration.scores(np.append(nearest, raw)[None])
+    *scores, own = normalised(pairwise, model.cohort_shifts(nearest, size))[0]
 
-    ids, names, templates = _neighbours(transaction, model, probe, row)
-    if ids:
-        scores = model.scores(probe, templates)[0]
-        best = int(scores.argmax())
-        bar = max(SURELY_SAME.search_threshold(people.count(transaction)), own)
+    if others := [i for i, person_id in enumerate(ids) if not row or person_id != row.id]:
+        best = max(others, key=scores.__getitem__)
         other = people.with_id(transaction, ids[best])
-        if scores[best] > bar or scans.with_digest(transaction, other.number, scan.digest):
+        surely_same = scores[best] > max(SURELY_SAME.search_threshold(size), own)
+        if surely_same or scans.with_digest(transaction, other.number, scan.digest):
             raise _conflict(f"this face is already enrolled as {names[best]!r}", scores[best])
 
     floor = model.calibration.floor
     if row and floor is not None and raw < floor and own < _IN_DOUBT:
         raise _conflict(f"this is not the face enrolled as {people.name_of(transaction, row)!r}", own)
-
-
-def _neighbours(
-    transaction: Transaction, model: Model, probe: Floats, row: people.Row | None
-) -> people.Shortlist:
-    slots = transaction.index.rows.nearest(model.search_vectors(probe)[0], _NEIGHBOURS)
-    return people.in_slots(transaction, [slot for slot in slots if not row or slot != row.slot])
 
 
 def _conflict(finding: str, score: float) -> ScanError:

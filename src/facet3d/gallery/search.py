@@ -1,7 +1,8 @@
 """From a burst of scans to a decision: a shortlist from the index, then the model's exact scores."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from facet3d.gallery.storage.records import unpack_templates
 from facet3d.gallery.storage.store import Store
 from facet3d.gallery.storage.transaction import ModelChangedError, Transaction
 from facet3d.matching import Comparison, Identification, Model
+from facet3d.matching.calibration.cohort import NEIGHBOURS
 from facet3d.registration import Face, FaceSource, RegistrationOptions, register
 
 SHORTLIST = 256  # people scored exactly; in a gallery no larger than this, that is everybody
@@ -60,6 +62,26 @@ def _registered(source: FaceSource, options: RegistrationOptions) -> Face | Scan
 def identify(
     store: Store, model: Model, probe: Floats, top: int, fmr: float | None, fpir: float | None
 ) -> Identification:
+    with _searching(store, model, probe, top) as (transaction, model, (ids, names, templates)):
+        rates, size = transaction.rates(fmr, fpir), people.count(transaction)
+    found = model.identify(probe, names, templates, rates=rates, top=top, gallery_size=size)
+    id_of = dict(zip(names, ids, strict=True))
+    candidates = tuple(dataclasses.replace(each, id=id_of[each.name]) for each in found.candidates)
+    return dataclasses.replace(found, candidates=candidates)
+
+
+def verify(store: Store, model: Model, probe: Floats, who: Who, fmr: float | None) -> Comparison:
+    with _searching(store, model, probe, 1) as (transaction, model, nearest):
+        template = people.template_of(transaction, people.find(transaction, who))
+        rates, size = transaction.rates(fmr), people.count(transaction)
+    return model.verify(probe, template, rates, among=nearest.templates, gallery_size=size)
+
+
+@contextmanager
+def _searching(
+    store: Store, model: Model, probe: Floats, top: int
+) -> Iterator[tuple[Transaction, Model, people.Shortlist]]:
+    """A transaction, the model with the gallery's calibration, and the people nearest to the probe."""
     with store.reading() as transaction:
         model = transaction.model(encoded_by=model)
         rows, stamp = transaction.index.rows, transaction.state.model_stamp
@@ -69,28 +91,17 @@ def identify(
     with store.reading() as transaction:
         if transaction.state.model_stamp != stamp:  # Even with the same model, a rebuild deals new slots.
             raise ModelChangedError
-        # The runner-up decides whether the answer is ambiguous.
-        finalists = _best(transaction, model, probe, slots, max(top, 2) + len(people.expired(transaction)))
-        ids, names, templates = people.in_slots(transaction, finalists)
-        rates, size = transaction.rates(fmr, fpir), people.count(transaction)
-    found = model.identify(probe, names, templates, rates=rates, top=top, gallery_size=size)
-    id_of = dict(zip(names, ids, strict=True))
-    candidates = tuple(dataclasses.replace(each, id=id_of[each.name]) for each in found.candidates)
-    return dataclasses.replace(found, candidates=candidates)
+        yield transaction, model, finalists(transaction, model, probe, slots, top)
 
 
-def _best(transaction: Transaction, model: Model, probe: Floats, slots: list[int], count: int) -> list[int]:
-    """Each row read is a page from anywhere in the file, so only the best have their names looked up."""
+def finalists(
+    transaction: Transaction, model: Model, probe: Floats, slots: list[int], top: int
+) -> people.Shortlist:
+    """The `top` best people in those slots, and as many more as their scores depend on."""
+    count = max(top, NEIGHBOURS + 1) + len(people.expired(transaction))
+    # Each row read is a page from anywhere in the file, so only the best have their names looked up.
     packed = transaction.person_templates.get_many(slots)
-    if len(packed) <= count:
-        return slots
-    raw = model.matcher.compare(probe[None], unpack_templates(list(packed.values())))[0]
-    return list(np.array(list(packed))[np.argsort(-raw, kind="stable")[:count]].tolist())
-
-
-def verify(store: Store, model: Model, probe: Floats, who: Who, fmr: float | None) -> Comparison:
-    with store.reading() as transaction:
-        model = transaction.model(encoded_by=model)
-        template = people.template_of(transaction, people.find(transaction, who))
-        rates = transaction.rates(fmr)
-    return model.verify(probe, template, rates)
+    if len(packed) > count:
+        raw = model.matcher.compare(probe[None], unpack_templates(list(packed.values())))[0]
+        slots = np.array(list(packed))[np.argsort(-raw, kind="stable")[:count]].tolist()
+    return people.in_slots(transaction, slots)

@@ -12,6 +12,7 @@ import numpy as np
 from facet3d.arrays import Floats
 from facet3d.errors import ModelError, UsageError
 from facet3d.matching import modelfile
+from facet3d.matching.calibration import cohort
 from facet3d.matching.calibration.curve import Calibration
 from facet3d.matching.calibration.impostors import calibrate
 from facet3d.matching.decision import (
@@ -77,12 +78,39 @@ class Model:
         return self.pool(templates)
 
     def scores(self, probes: Floats, people: Floats) -> Floats:
-        """(p, g) -log10 of the estimated chance that a stranger would match as well."""
+        """(p, g) -log10 of the estimated chance that a stranger would match as well, for each pair alone."""
         return self.calibration.scores(self.matcher.compare(probes, people))
 
-    def verify(self, probe: Floats, person: Floats, rates: Rates = _DEFAULT_RATES) -> Comparison:
-        """Whether two templates are one person."""
-        score, threshold = float(self.scores(probe[None], person[None])[0, 0]), rates.threshold()
+    def cohort_shifts(self, raw: Floats, gallery_size: int | None = None) -> Floats:
+        """(p,) for `cohort.normalised`, from (p, g) raw scores against everyone, or against the nearest."""
+        kept = min(cohort.NEIGHBOURS + 1, raw.shape[1])
+        nearest = np.partition(raw, -kept, axis=1)[:, -kept:] if kept else raw
+        return cohort.cohort_shifts(self.calibration.scores(nearest), max(gallery_size or 0, raw.shape[1]))
+
+    def search_scores(self, probes: Floats, people: Floats, gallery_size: int | None = None) -> Floats:
+        """(p, g) like `scores`, but for a stranger like those enrolled. `identify` decides on these."""
+        raw = self.matcher.compare(probes, people)
+        return cohort.normalised(self.calibration.scores(raw), self.cohort_shifts(raw, gallery_size))
+
+    def verify(
+        self,
+        probe: Floats,
+        person: Floats,
+        rates: Rates = _DEFAULT_RATES,
+        *,
+        among: Floats | None = None,
+        gallery_size: int | None = None,
+    ) -> Comparison:
+        """Whether two templates are one person.
+
+        Given the (g, width) templates `among` which the person is enrolled, the score is that of `identify`.
+        """
+        scores = self.scores(probe[None], person[None])
+        if among is not None:
+            scores = cohort.normalised(
+                scores, self.cohort_shifts(self.matcher.compare(probe[None], among), gallery_size)
+            )
+        score, threshold = float(scores[0, 0]), rates.threshold()
         notes = self.notes(rates) + self._out_of_reach(probe, score, threshold)
         return Comparison(score >= threshold, score, threshold, self.calibration.source, notes)
 
@@ -105,7 +133,8 @@ class Model:
         size = max(gallery_size or 0, len(names))
         raw = self.matcher.compare(probe[None], people)[0]
         best = np.argsort(-raw, kind="stable")[: max(top, 2)]
-        scores = self.calibration.scores(raw[best]).tolist()
+        pairwise = self.calibration.scores(raw[None, best])
+        scores = cohort.normalised(pairwise, self.cohort_shifts(raw[None], size))[0].tolist()
         ranked = tuple(Candidate(names[i], score) for i, score in zip(best.tolist(), scores, strict=True))
         threshold = rates.search_threshold(size)
         status = status_of(ranked, threshold)

@@ -1,4 +1,4 @@
-"""The layout of a model file: safetensors with a JSON header. Nothing in it is ever run."""
+"""The layout of a model file: safetensors with a JSON header. Nothing in it is unpickled."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ from facet3d.registration.face import REGISTRATION_VERSION
 from facet3d.representations import REPRESENTATION_VERSION
 from facet3d.tensorfile import Arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which added the kind "network"
 FEATURE_VERSION = f"{REGISTRATION_VERSION}.{REPRESENTATION_VERSION}"
 
 MAX_BYTES = 2**30

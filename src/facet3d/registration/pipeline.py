@@ -9,8 +9,8 @@ import numpy as np
 from facet3d.arrays import Floats
 from facet3d.errors import ScanError, UsageError
 from facet3d.registration import grid, quality
-from facet3d.registration.align.surface import aligned, cropped
-from facet3d.registration.face import IN_FACE_AXES, SUFFIX, Face, Placement
+from facet3d.registration.align.surface import Aligned, aligned, cropped
+from facet3d.registration.face import IN_FACE_AXES, SUFFIX, Face
 from facet3d.registration.find.locate import locate
 from facet3d.registration.reference import Reference, reference_face
 from facet3d.scans import CameraSource, ScanSource, Upload, as_scan
@@ -40,13 +40,14 @@ def register(source: FaceSource, **options: Unpack[RegistrationOptions]) -> Face
         return face
     assert not isinstance(source, Face)
     scan = as_scan(source, camera=options.get("camera"), depth_scale=options.get("depth_scale"))
-    reference, registered = reference_face(), options.get("registered", False)
+    reference, least_quality = reference_face(), options.get("min_quality", quality.DEFAULT_MIN_QUALITY)
     try:
-        rough, covered = locate(scan, reference, options.get("scale"), options.get("nearest", False))
-        least_quality = options.get("min_quality", quality.DEFAULT_MIN_QUALITY)
-        if covered and least_quality:
+        rough, exact, verdict = locate(scan, reference, options.get("scale"), options.get("nearest", False))
+        if verdict == "covered" and least_quality:
             raise quality.covered()
-        return face_from(cropped(scan, rough), rough, reference, least_quality, stay=registered)
+        if options.get("registered"):
+            exact = aligned(cropped(scan, rough), rough, reference, stay=True)
+        return face_from(exact, least_quality)
     except ScanError as error:
         raise error.at(scan.path) from None
 
@@ -57,22 +58,11 @@ def realign(points: Floats, reference: Reference | None = None, *, stay: bool = 
     With `stay`, the points are resampled where they lie.
     """
     points = np.array(points, np.float32, order="C")
-    return face_from(points, IN_FACE_AXES, reference or reference_face(), stay=stay, strict=False)
+    return face_from(aligned(points, IN_FACE_AXES, reference or reference_face(), stay, strict=False))
 
 
-def face_from(
-    points: Floats,
-    rough: Placement,
-    reference: Reference,
-    least_quality: float = 0,
-    stay: bool = False,
-    strict: bool = True,
-) -> Face:
-    """Align points that are roughly in face axes, resample them and check the quality.
-
-    With `stay` they keep their place, which with `strict` must be close to face axes.
-    """
-    placement, points, surface = aligned(points, rough, reference, stay, strict)
+def face_from(exact: Aligned, least_quality: float = 0) -> Face:
+    placement, points, surface = exact
     measured = quality.quality_of(surface)
     if measured < least_quality:
         raise quality.poor_quality(surface, points, least_quality)

@@ -5,16 +5,13 @@ import numpy as np
 from facet3d.arrays import Floats
 from facet3d.errors import Hint, ScanError
 from facet3d.registration import grid
-from facet3d.registration.align.resample import Surface, blurred
-from facet3d.registration.reference import Reference
+from facet3d.registration.align.resample import Surface
 
 DEFAULT_MIN_QUALITY = 0.3
 
 # The nose and eyes say most about who someone is.
 _IMPORTANCE = grid.CROP / (1 + (grid.X / 45) ** 2 + ((grid.Y - 18) / 50) ** 2) ** 2
 _IMPORTANCE /= _IMPORTANCE.sum()
-
-_FEATURES = (np.abs(grid.X) < 45) & (grid.Y > -45) & (grid.Y < 60)
 
 # In mm. At either, the quality of a whole face is a half.
 _HALVING_NOISE, _HALVING_SPACING = 2.2, 6.5
@@ -39,21 +36,6 @@ def poor_quality(surface: Surface, points: Floats, least: float) -> ScanError:
 
 def covered() -> ScanError:
     return ScanError("low_quality", _REMEDIES["occluded"], "occluded")
-
-
-def relief(surface: Surface, reference: Reference) -> float:
-    """How much of the reference's eyes, nose and mouth the face shows: 0 for a smooth thing, at most 1."""
-    seen = _FEATURES & surface.observed
-    own, usual = _details(surface.depth)[seen], _details(reference.depth)[seen]
-    return min(float(own @ usual / max(usual @ usual, 1e-6)), 1.0)
-
-
-def _details(depth: Floats) -> Floats:
-    """What lies between about 2 and 5 mm of blur."""
-    fine = coarse = blurred(blurred(depth))
-    for _ in range(12):
-        coarse = blurred(coarse)
-    return fine - coarse
 
 
 def _coverage(surface: Surface) -> float:

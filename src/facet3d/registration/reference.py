@@ -22,7 +22,6 @@ class Reference(NamedTuple):
         depth: (88, 72) the mean face on `registration.grid`.
         depth_modes: (K, 88, 72) what each mode adds to it.
         critic: the weights with which `find.classifier.log_odds` tells a face from clutter.
-        mask_critic: those with which it tells a face behind a mask from any other.
     """
 
     planes: Floats
@@ -32,7 +31,6 @@ class Reference(NamedTuple):
     depth: Floats
     depth_modes: Floats
     critic: Floats
-    mask_critic: Floats
 
 
 @functools.cache

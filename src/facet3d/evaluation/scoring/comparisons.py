@@ -11,8 +11,8 @@ from facet3d.arrays import Bools, Floats, Ints
 from facet3d.parallel import job_count, ordered_map
 
 Compare = Callable[[Floats, Floats], Floats]
-# From the probes and their pairwise scores against everyone enrolled, to the search scores and the ranking.
-Search = Callable[[Floats, Floats], tuple[Floats, Floats]]
+# From the probes and their scores against everyone enrolled, to what orders the candidates.
+Rank = Callable[[Floats, Floats], Floats]
 
 _BLOCK_SCORES = 2_000_000
 _PROBES_AT_ONCE = 64
@@ -37,16 +37,14 @@ class Side(NamedTuple):
 class Block(NamedTuple):
     """Whole searches: probe `probes[i]` met `references[starts[i]:starts[i + 1]]`, in ascending order.
 
-    A comparison that could not be made has the score NaN. FMR and FNMR are measured on `scores`, and
-    searches are decided on `search_scores`. `ranking` orders the candidates, and differs from the latter
-    only for methods that fuse ranks.
+    A comparison that could not be made has the score NaN. `ranking` orders the candidates, and differs from
+    `scores` only for methods that fuse ranks.
     """
 
     probes: Ints
     starts: Ints
     references: Ints
     scores: Floats
-    search_scores: Floats
     ranking: Floats
 
     @property
@@ -86,7 +84,7 @@ class ScoreMatrix(Comparisons):
     probe_templates: Floats
     reference_templates: Floats
     compare: Compare
-    search: Search | None = None
+    rank: Rank | None = None
     among_themselves: bool = False
 
     def blocks(self) -> Iterator[Block]:
@@ -94,8 +92,8 @@ class ScoreMatrix(Comparisons):
         parts = _chunks(np.arange(len(self.probes.scans)), _BLOCK_SCORES // len(everyone) + 1)
         jobs = min(job_count(), _MOST_JOBS)
         if len(parts) == 1:
-            return iter([self._block(parts[0], everyone, self.search)])
-        return ordered_map(lambda rows: self._block(rows, everyone, self.search), parts, jobs=jobs)
+            return iter([self._block(parts[0], everyone, self.rank)])
+        return ordered_map(lambda rows: self._block(rows, everyone, self.rank), parts, jobs=jobs)
 
     def mated_blocks(self) -> Iterator[Block]:
         for rows in _chunks(np.argsort(self.probes.people, kind="stable"), _PROBES_AT_ONCE):
@@ -107,26 +105,25 @@ class ScoreMatrix(Comparisons):
             return np.asarray(np.bincount(self.probes.people)[self.probes.people] > 1)
         return ~self.strangers()
 
-    def _block(self, rows: Ints, columns: Ints, search: Search | None) -> Block:
+    def _block(self, rows: Ints, columns: Ints, rank: Rank | None) -> Block:
         usable = self.probes.usable[rows], self.references.usable[columns]
         probes = self.probe_templates[rows[usable[0]]]
         chosen = columns[usable[1]]
         everyone = len(chosen) == len(self.reference_templates)
         references = self.reference_templates if everyone else self.reference_templates[chosen]
-        scores = searched = ranking = np.empty((len(probes), len(references)), np.float32)
+        scores = ranking = np.empty((len(probes), len(references)), np.float32)
         if scores.size:
             scores = self.compare(probes, references)
-            searched, ranking = search(probes, scores) if search else (scores, scores)
+            ranking = rank(probes, scores) if rank else scores
         keep: Bools | slice = slice(None)
         lengths = np.full(len(rows), len(columns))
         if self.among_themselves:
             keep = (rows[:, None] != columns).ravel()
             lengths -= 1
         flat = _spread(scores, *usable)[keep]
-        flat_searched = flat if searched is scores else _spread(searched, *usable)[keep]
-        flat_ranking = flat_searched if ranking is searched else _spread(ranking, *usable)[keep]
+        flat_ranking = flat if ranking is scores else _spread(ranking, *usable)[keep]
         starts = np.r_[0, lengths.cumsum()]
-        return Block(rows, starts, np.tile(columns, len(rows))[keep], flat, flat_searched, flat_ranking)
+        return Block(rows, starts, np.tile(columns, len(rows))[keep], flat, flat_ranking)
 
 
 def _chunks(rows: Ints, size: int) -> list[Ints]:
@@ -183,7 +180,7 @@ def arrange(probes: Ints, references: Ints, people: Ints) -> tuple[Ints, Ints, B
     order = np.argsort(probes.astype(np.int64) * len(people) + column[references], kind="stable")
     scores = np.full(len(order), np.nan)
     starts = np.r_[0, is_probe[probe_scans].cumsum()]
-    block = Block(np.arange(len(probe_scans)), starts, column[references[order]], scores, scores, scores)
+    block = Block(np.arange(len(probe_scans)), starts, column[references[order]], scores, scores)
     return probe_scans, reference_scans, block, order
 
 

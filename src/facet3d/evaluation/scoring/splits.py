@@ -16,7 +16,10 @@ from facet3d.evaluation.scoring.comparisons import (
     score_pairs,
 )
 from facet3d.matching import Matcher, Model, Roster, ranking_scores
+from facet3d.matching.calibration.cohort import normalised
+from facet3d.parallel import ordered_map
 
+_BLOCK_SCORES = 1_000_000
 _FAINT_SLOPE = 1e-9
 
 
@@ -50,20 +53,24 @@ def compare_split(
     roster = Roster(matcher, templates[accepted], people[accepted])
     pooled[enrolled.usable] = roster.templates
 
-    def search(probes: Floats, pairwise: Floats) -> tuple[Floats, Floats]:
-        scores = search_scores(fitted, roster, probes, pairwise) if isinstance(fitted, Model) else pairwise
-        return scores, ranking_scores(matcher, probes, roster.templates, scores)
+    def rank(probes: Floats, scores: Floats) -> Floats:
+        return ranking_scores(matcher, probes[:, : matcher.width], roster.templates, scores)
 
-    return ScoreMatrix(side(split.probes), enrolled, probe_templates, pooled, compare, search)
+    if isinstance(fitted, Model):  # Score as a gallery of these people would.
+        probe_templates = _with_cohort_shifts(fitted, probe_templates, roster)
+        compare = functools.partial(_normalised, fitted)
+    return ScoreMatrix(side(split.probes), enrolled, probe_templates, pooled, compare, rank)
 
 
-def search_scores(model: Model, roster: Roster, probes: Floats, pairwise: Floats) -> Floats:
-    """(p, len(roster)) the scores on which `Model.identify` decides, for a block of probes.
+def _with_cohort_shifts(model: Model, probes: Floats, roster: Roster) -> Floats:
+    """As one more column, since a probe is later compared with only part of the roster too."""
+    blocks = np.array_split(probes, len(probes) * len(roster) // _BLOCK_SCORES + 1)
+    shifts = ordered_map(lambda block: model.cohort_shifts(roster.compare(block)), blocks)
+    return np.column_stack([probes, np.concatenate(list(shifts))]).astype(np.float32)
 
-    Ranks, FNIR, FPIR and the share named all come from these. `roster` is everyone enrolled in the split,
-    and `pairwise` holds the model's scores of each pair on its own.
-    """
-    return pairwise
+
+def _normalised(model: Model, probes: Floats, references: Floats) -> Floats:
+    return normalised(_calibrated(model, probes[:, :-1], references), probes[:, -1])
 
 
 def _calibrated(model: Model, probes: Floats, references: Floats) -> Floats:

@@ -59,9 +59,7 @@ def count_errors(
             count_impostors(
                 *pairs, block.scores, *sides, bootstrap.group_of, thresholds, step_of, by_halves, by_group
             )
-            ranks, mates, rivals, seconds = rank_candidates(
-                *pairs, block.search_scores, block.ranking, *sides
-            )
+            ranks, mates, rivals, seconds = rank_candidates(*pairs, block.scores, block.ranking, *sides)
             outcomes.append((ranks, *_pair(split, block, mates), *_pair(split, block, rivals), seconds))
         scan, person, usable = split.probes
         roles = np.full(len(scan), number), scan, person, ~usable, split.searching(), split.strangers()
@@ -117,9 +115,9 @@ def _from_the_top(bins: Ints) -> Ints:
 
 
 def _pair(split: Comparisons, block: Block, pairs: Ints) -> tuple[Ints, Floats]:
-    """The reference's scan and the search score of each pair, or -1 and NaN where there is none."""
+    """The reference's scan and the score of each pair, or -1 and NaN where there is none."""
     found = pairs >= 0
     scans, scores = np.full(len(pairs), -1), np.full(len(pairs), np.nan)
     scans[found] = split.references.scans[block.references[pairs[found]]]
-    scores[found] = block.search_scores[pairs[found]]
+    scores[found] = block.scores[pairs[found]]
     return scans, scores

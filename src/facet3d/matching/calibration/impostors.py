@@ -59,7 +59,7 @@ def calibrate(
     conditions = (impostors_between(matcher, *pair) for pair in pairings)
     originals = np.ones(len(numbers), bool) if copies is None else ~copies
     genuine = _genuine(matcher, templates[originals], numbers[originals])
-    cosines = matcher.kind == "default"
+    cosines = matcher.kind in ("default", "network")
     return Calibration.fit(conditions, source=source, margin=margin, genuine=genuine, cosines=cosines)
 
 

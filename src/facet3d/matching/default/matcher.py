@@ -1,6 +1,5 @@
 """The default matcher: one scan of a person is enough, and adding people needs no training."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -15,42 +14,36 @@ from facet3d.matching.people import People, person_numbers
 from facet3d.registration.face import Face
 from facet3d.tensorfile import Arrays
 
-FEATURES = 128
+# A template holds the network's features, and then those of the upper face's surface.
+FEATURES, SURFACE_FEATURES = 128, 32
+WIDTH = FEATURES + SURFACE_FEATURES
 
 
-class CosineMatcher(ABC):
-    """Compares templates by their dot product.
+def distances(probes: Any, people: Any) -> Any:
+    """(..., p, g) between templates, as NumPy arrays or, in training, as torch's.
 
-    A template's direction says who it is. Its length, at most 1, says how far that can be trusted.
+    The network's distance is 1 less the cosine, times both lengths. Unusual faces have long templates, so
+    what two of them share counts for less. The surfaces' distance is the square of the Euclidean one.
     """
 
-    @property
-    def features(self) -> int:
-        return FEATURES
+    def products(part: slice) -> tuple[Any, Any, Any]:
+        ours, theirs = probes[..., part], people[..., part]
+        return (ours**2).sum(-1)[..., None], ours @ theirs.mT, (theirs**2).sum(-1)[..., None, :]
 
-    @property
-    def width(self) -> int:
-        return FEATURES
-
-    @abstractmethod
-    def template(self, face: Face) -> Floats: ...
-
-    def encode(self, faces: Sequence[Face]) -> Floats:
-        return np.array([self.template(face) for face in faces], np.float32).reshape(-1, FEATURES)
-
-    def compare(self, probes: Floats, people: Floats) -> Floats:
-        return np.asarray(probes @ people.T)
-
-    def search_vectors(self, templates: Floats) -> Floats:
-        return unit(templates)
+    ours, between, theirs = products(slice(FEATURES))
+    network = (ours**0.5 * theirs**0.5 - between).clip(1e-6)
+    ours, between, theirs = products(slice(FEATURES, None))
+    surface = (ours + theirs - 2 * between).clip(1e-6)
+    return (network * (network * surface) ** 0.5) ** 0.5  # a geometric mean, weighted 3 to 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DefaultMatcher(CosineMatcher):
-    """
+class DefaultMatcher:
+    """Its raw score is 1 less the `distances` of two templates.
+
     Attributes:
-        network: takes (1, 88, 72) images `depth` and `observed`, and gives a (1, 128) template.
-        adaptation: (128, 128) turns templates to suit a user's people and sensor. It ships as the identity.
+        network: takes (1, 88, 72) images `depth` and `observed`, and gives a (1, WIDTH) template.
+        adaptation: (128, 128) turns the network's features to suit a user's people and sensor.
     """
 
     network: Network
@@ -58,18 +51,41 @@ class DefaultMatcher(CosineMatcher):
 
     kind: ClassVar[str] = "network"
 
-    def template(self, face: Face) -> Floats:
-        (template,) = self.network(depth=face.depth[None], observed=face.observed[None].astype(np.float32))
-        return np.asarray(unit(template @ self.adaptation) * np.linalg.norm(template))
+    @property
+    def features(self) -> int:
+        return WIDTH
+
+    @property
+    def width(self) -> int:
+        return WIDTH
+
+    def encode(self, faces: Sequence[Face]) -> Floats:
+        templates = np.empty((len(faces), WIDTH), np.float32)
+        for template, face in zip(templates, faces, strict=True):
+            images = {"depth": face.depth, "observed": face.observed}
+            template[:] = self.network(
+                **{name: image[None].astype(np.float32) for name, image in images.items()}
+            )
+            own = template[:FEATURES]
+            own[:] = unit(own @ self.adaptation) * np.linalg.norm(own)
+        return templates
 
     def pool(self, templates: Floats) -> Floats:
-        """Scans count by how far they are trusted, and the pool is trusted as they are."""
-        lengths = np.linalg.norm(templates, axis=1)
-        return np.asarray(unit(lengths @ templates) * lengths.mean(), np.float32)
+        """The mean. Noise would shorten its first part, and so bring it nearer to everybody."""
+        mean: Floats = templates.mean(axis=0)
+        mean[:FEATURES] = unit(mean[:FEATURES]) * np.linalg.norm(templates[:, :FEATURES], axis=1).mean()
+        return mean
+
+    def compare(self, probes: Floats, people: Floats) -> Floats:
+        return np.asarray(1 - distances(probes, people))
+
+    def search_vectors(self, templates: Floats) -> Floats:
+        return templates
 
     def adapted(self, faces: Sequence[Face], people: People) -> "DefaultMatcher":
         """The same network, trusting less whatever varies between the scans of each of these people."""
-        correction = whitening(unit(encode_all(self, faces)), person_numbers(people, len(faces)))
+        directions = unit(encode_all(self, faces)[:, :FEATURES])
+        correction = whitening(directions, person_numbers(people, len(faces)))
         return replace(self, adaptation=(self.adaptation @ correction).astype(np.float32))
 
     def state(self) -> State:

@@ -3,6 +3,7 @@
 Their templates and calibrations rest on every number here, so none may change.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -11,15 +12,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from facet3d.arrays import Bools, Floats
-from facet3d.matching.default.matcher import FEATURES, CosineMatcher, unit
+from facet3d.matching.default.matcher import unit
 from facet3d.matching.default.network import Network
 from facet3d.matching.matcher import State
 from facet3d.registration import Face, grid
 from facet3d.tensorfile import Arrays
 
+FEATURES = 128
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FirstMatcher(CosineMatcher):
+class FirstMatcher:
     """`settings["layers"]` gives each convolution's stride and padding, and whether it is residual."""
 
     arrays: Arrays
@@ -27,9 +30,28 @@ class FirstMatcher(CosineMatcher):
 
     kind: ClassVar[str] = "default"
 
-    def template(self, face: Face) -> Floats:
+    @property
+    def features(self) -> int:
+        return FEATURES
+
+    @property
+    def width(self) -> int:
+        return FEATURES
+
+    def encode(self, faces: Sequence[Face]) -> Floats:
+        return np.array([self._template(face) for face in faces], np.float32).reshape(-1, FEATURES)
+
+    def compare(self, probes: Floats, people: Floats) -> Floats:
+        return np.asarray(probes @ people.T)
+
+    def search_vectors(self, templates: Floats) -> Floats:
+        return unit(templates)
+
+    def _template(self, face: Face) -> Floats:
         """From the face and its mirror image, shortened if it is unusual or has wide holes."""
-        depth, observed = (np.array([each, each[:, ::-1]], np.float32) for each in (face.depth, face.observed))
+        depth, observed = (
+            np.array([each, each[:, ::-1]], np.float32) for each in (face.depth, face.observed)
+        )
         head = self.arrays["head"]
         last_layer = self._network(planes=_planes(depth, observed, self.arrays["mean_depth"]))
         values, log_precisions = np.hsplit(last_layer.reshape(2, -1) @ head[:-1] + head[-1], [FEATURES])
@@ -56,14 +78,21 @@ class FirstMatcher(CosineMatcher):
         nodes, weights, earlier, current = [], [], "", "planes"
         for i, (stride, padding, residual) in enumerate(self.settings["layers"]):
             filters = (self.arrays[f"{i}.weights"] * self.arrays[f"{i}.steps"]).transpose(3, 2, 0, 1)
-            weights += [numpy_helper.from_array(filters, f"w{i}"), numpy_helper.from_array(self.arrays[f"{i}.bias"], f"b{i}")]
+            weights += [
+                numpy_helper.from_array(filters, f"w{i}"),
+                numpy_helper.from_array(self.arrays[f"{i}.bias"], f"b{i}"),
+            ]
             nodes += [
-                helper.make_node("Conv", [current, f"w{i}", f"b{i}"], [f"c{i}"], strides=[stride] * 2, pads=[padding] * 4),
+                helper.make_node(
+                    "Conv", [current, f"w{i}", f"b{i}"], [f"c{i}"], strides=[stride] * 2, pads=[padding] * 4
+                ),
                 helper.make_node("Sum", [f"c{i}", earlier] if residual else [f"c{i}"], [f"s{i}"]),
                 helper.make_node("Relu", [f"s{i}"], [f"r{i}"]),
             ]
             earlier, current = current, f"r{i}"
-        first, last = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("planes", current))
+        first, last = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("planes", current)
+        )
         graph = helper.make_graph(nodes, "encoder", [first], [last], weights)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
         return Network(model.SerializeToString())
@@ -76,7 +105,9 @@ def _planes(depth: Floats, observed: Floats, mean: Floats) -> Floats:
     heights, row = depth - mean, np.arange(1, len(mean) + 1)[:, None] / len(mean)
     slopes = [slope(heights, axis) * np.roll(observed, -1, axis) * observed for axis in (-2, -1)]
     places = [mean / 30 + 1, slope(mean, -2) / 2, slope(mean, -1) / 2, 2 * row - 1]
-    return np.stack(np.broadcast_arrays(heights * observed / 4, *slopes, observed, *places), 1, dtype=np.float32)
+    return np.stack(
+        np.broadcast_arrays(heights * observed / 4, *slopes, observed, *places), 1, dtype=np.float32
+    )
 
 
 def _share_seen(observed: Bools) -> float:

@@ -1,5 +1,7 @@
 """Crop a scan around its face, align the points exactly, and resample them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from facet3d.arrays import Floats
@@ -17,14 +19,23 @@ _FINE_VOXEL = 4.5
 _FINE_STEPS = np.array([3.0, 2.0, 1.2, 0.8, 0.6, 0.6])
 
 
+class Aligned(NamedTuple):
+    placement: Placement
+    points: Floats  # in face axes
+    surface: Surface
+
+
 def cropped(scan: Scan, rough: Placement) -> Floats:
     return voxel_means(around_face(scan, rough.face_from_file), grid.PITCH)[0]
 
 
 def aligned(
     points: Floats, rough: Placement, reference: Reference, stay: bool = False, strict: bool = True
-) -> tuple[Placement, Floats, Surface]:
-    """The exact placement of points that are roughly in face axes, the points there, and their surface."""
+) -> Aligned:
+    """The exact placement of points that are roughly in face axes, the points there, and their surface.
+
+    With `stay` they keep their place, which with `strict` must be close to face axes.
+    """
     pose, shape = np.eye(3, 4), np.zeros(reference.modes.shape[1], np.float32)
     align(voxel_means(points, _FINE_VOXEL)[0], _FINE_VOXEL**2 / 1.4, reference, pose, shape, _FINE_STEPS)
     placement, points = rough.then(pose), moved(points, pose)
@@ -34,7 +45,7 @@ def aligned(
             _check_face_axes(placement)
         points = moved(points, np.column_stack([placement.rotation.T, placement.origin]))
         placement = IN_FACE_AXES
-    return placement, points, resample(points, skin, expected_depth(reference, shape))
+    return Aligned(placement, points, resample(points, skin, expected_depth(reference, shape)))
 
 
 def _check_face_axes(found: Placement) -> None:

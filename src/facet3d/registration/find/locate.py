@@ -6,38 +6,33 @@ import numpy as np
 
 from facet3d.errors import ScanError
 from facet3d.registration import sampling
-from facet3d.registration.align.surface import aligned, cropped
+from facet3d.registration.align.surface import Aligned, aligned, cropped
 from facet3d.registration.face import Placement
-from facet3d.registration.find.classifier import log_odds
 from facet3d.registration.find.search import QUICK, SURE, THOROUGH, find_faces
-from facet3d.registration.quality import relief
+from facet3d.registration.find.verifier import Verdict, verdict
 from facet3d.registration.reference import Reference
 from facet3d.scans import Scan
 
-# Log odds: from which a candidate is worth a second look, is a face, and is one without a look at its relief.
-_DOUBTFUL_ODDS, _FACE_ODDS, _PLAIN_ODDS = -2.0, 1.0, 4.5
-_MASK_ODDS = 0.0
-_NEUTRAL_RELIEF, _ODDS_PER_RELIEF = 0.6, 18.0
+# Log odds from which a candidate is worth a look in detail: the best of a scan, and any other.
+_FAINT_ODDS, _DOUBTFUL_ODDS = -6.0, -2.0
 _LEAST_SEPARATION = 110.0  # mm between the middles of two heads
 _HEAD_MIDDLE = np.array([0, 20, -75])
 
 
 class Found(NamedTuple):
-    placement: Placement
-    covered: bool  # so much that what shows is not to be matched
+    rough: Placement
+    exact: Aligned
+    verdict: Verdict
 
 
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
     placement: Placement
     odds: float  # in logs, that it is a face, covered or not
-    masked: bool
 
 
 def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool) -> Found:
-    candidates = _search(scan, reference, scale)
-    faces = [Found(each.placement, each.masked) for each in candidates if _is_face(each, scan, reference)]
-    if not faces and candidates and candidates[0].odds > _FACE_ODDS:
-        return Found(candidates[0].placement, covered=True)  # a head's shape, without its eyes, nose and mouth
+    examined = (_examined(each, scan, reference) for each in candidates(scan, reference, scale))
+    faces = [found for found in examined if found.verdict != "clutter"]
     if not faces:
         raise ScanError(
             "no_face",
@@ -50,19 +45,19 @@ def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool)
             f"it shows {len(faces)} faces. Scan one person at a time, "
             "or take the one nearest the sensor with --nearest.",
         )
-    return min(faces, key=lambda face: float(face.placement.origin @ face.placement.origin))
+    return min(faces, key=lambda face: float(face.rough.origin @ face.rough.origin))
 
 
-def _search(scan: Scan, reference: Reference, scale: float | None) -> list[_Candidate]:
+def candidates(scan: Scan, reference: Reference, scale: float | None) -> list[Candidate]:
     """Look quickly in each unit that the scan may be in, and again thoroughly if that leaves a doubt."""
     middle, units = sampling.middle_and_units(scan)
-    best: list[_Candidate] = []
+    best: list[Candidate] = []
     for effort in (QUICK, THOROUGH):
         for units_per_mm in [1 / scale] if scale else units:
             sample = sampling.spread_over(scan, middle, units_per_mm, effort.longest_stride)
-            poses, odds, features = find_faces(sample, reference, effort, SURE)
+            poses, odds, _ = find_faces(sample, reference, effort, SURE)
             cloud = Placement(np.eye(3), middle, units_per_mm)
-            found = [_Candidate(cloud.then(poses[i]), odds[i], log_odds(features[i], reference.mask_critic) > _MASK_ODDS) for i in np.flatnonzero(odds > _DOUBTFUL_ODDS)]
+            found = [Candidate(cloud.then(poses[i]), odds[i]) for i in np.flatnonzero(odds > _FAINT_ODDS)]
             best = _one_per_head(best + found)
             if best and best[0].odds > SURE:
                 units = [best[0].placement.units_per_mm]
@@ -72,19 +67,18 @@ def _search(scan: Scan, reference: Reference, scale: float | None) -> list[_Cand
     return best
 
 
-def _is_face(candidate: _Candidate, scan: Scan, reference: Reference) -> bool:
-    """The search is coarse, and creased cloth can fool it. In detail, cloth has no eyes, nostrils or lips."""
-    if candidate.odds > _PLAIN_ODDS:
-        return True
-    *_, surface = aligned(cropped(scan, candidate.placement), candidate.placement, reference)
-    return candidate.odds + _ODDS_PER_RELIEF * (relief(surface, reference) - _NEUTRAL_RELIEF) > _FACE_ODDS
+def _examined(candidate: Candidate, scan: Scan, reference: Reference) -> Found:
+    exact = aligned(cropped(scan, candidate.placement), candidate.placement, reference)
+    return Found(candidate.placement, exact, verdict(exact.surface, candidate.odds, reference))
 
 
-def _one_per_head(candidates: list[_Candidate]) -> list[_Candidate]:
+def _one_per_head(candidates: list[Candidate]) -> list[Candidate]:
     """The best candidate on each head, best first, in the unit of the very best."""
-    kept: list[_Candidate] = []
+    kept: list[Candidate] = []
     for candidate in sorted(candidates, key=lambda candidate: -candidate.odds):
-        if all(_apart(candidate.placement, other.placement) for other in kept):
+        if all(
+            candidate.odds > _DOUBTFUL_ODDS and _apart(candidate.placement, other.placement) for other in kept
+        ):
             kept.append(candidate)
     return kept
 

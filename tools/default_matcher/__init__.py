@@ -1,0 +1,1 @@
+"""Builds the default matcher. `__main__` names the stages."""
