@@ -20,6 +20,7 @@ from harness import FACET3D, Row, best_time, run_command
 from facet3d import Face, Gallery, load_dataset, register_all
 from facet3d.gallery import search
 from facet3d.gallery.storage import people
+from facet3d.matching.default.matcher import FEATURES
 from facet3d.text import counted
 
 REAL_PEOPLE, EXAMPLE_PEOPLE = 40, 110
@@ -52,7 +53,9 @@ def rows(bench):
             label = counted(size, "person", "people")
             known = templates[random.integers(size, size=50 if bench.quick else 500)]
             strangers = generated(examples, len(known), random)
-            noisy = unit(known + strangers / 2)  # about as alike as two scans of one person
+            noisy = like(
+                examples, known + (strangers - examples.mean(axis=0)) / 3
+            )  # about as alike as two scans of one person
             yield from vector_search(gallery, templates, np.vstack([noisy, strangers]), label)
             yield template_to_answer(gallery, templates, noisy[:10], label)
             yield from whole_calls(gallery, probes, faces[0], label, baseline)
@@ -62,11 +65,14 @@ def rows(bench):
 def generated(examples, count, random):
     mean = examples.mean(axis=0)
     spread = np.linalg.qr(examples - mean, mode="r") / len(examples) ** 0.5
-    return unit(random.standard_normal((count, len(spread)), np.float32) @ spread + mean)
+    return like(examples, random.standard_normal((count, len(spread)), np.float32) @ spread + mean)
 
 
-def unit(vectors):
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+def like(examples, templates):
+    """With the network's part at the examples' usual length."""
+    lengths = np.linalg.norm(templates[:, :FEATURES], axis=1, keepdims=True)
+    templates[:, :FEATURES] *= np.linalg.norm(examples[:, :FEATURES], axis=1).mean() / lengths
+    return templates
 
 
 def fill(gallery, templates):
@@ -113,8 +119,7 @@ def vector_search(gallery, templates, probes, label):
 def template_to_answer(gallery, templates, probes, label):
     model = gallery.model
     found, seconds = each(lambda probe: search.identify(gallery._store, model, probe, 1, None, None), probes)
-    blocks = (templates[start : start + BLOCK] for start in range(0, len(templates), BLOCK))
-    best = np.max([model.scores(probes, block).max(axis=1) for block in blocks], axis=0)
+    best = [model.identify(probe, range(len(templates)), templates).candidates[0].score for probe in probes]
     same = np.isclose([answer.candidates[0].score for answer in found], best, atol=1e-3).sum()
     return Row("Template to answer", "Python", label, seconds, accuracy=f"{same} of {len(probes)} the same")
 

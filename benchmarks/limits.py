@@ -15,6 +15,8 @@ from facet3d.registration import reference_face, sampling
 from facet3d.registration.align import icp
 from facet3d.registration.voxels import voxel_means
 
+ENCODER_PRODUCTS = 174e6  # counted from the layers in tools/default_matcher/encoder.py
+
 
 def reading(array: np.ndarray) -> tuple[str, float]:
     words = array.ravel().view(np.uint32)
@@ -24,14 +26,6 @@ def reading(array: np.ndarray) -> tuple[str, float]:
 def arithmetic(products: float) -> tuple[str, float]:
     square = np.ones((512, 512), np.float32)
     return "its multiplications", best_time(lambda: square @ square, 20) * products / 512**3
-
-
-def encoder_products(network) -> int:
-    products, size = 0, np.array(network.mean_depth.shape)
-    for layer in network.layers:
-        size = (size + 2 * layer.padding - layer.weights.shape[:2]) // layer.stride + 1
-        products += int(size.prod()) * layer.weights.size
-    return 2 * products  # the face and its mirror image
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -62,7 +56,7 @@ def rows(bench: Bench) -> Iterator[Row]:
                 "Encode",
                 "1 face",
                 lambda: model.encode([face]),
-                arithmetic(encoder_products(model.matcher.network)),
+                arithmetic(ENCODER_PRODUCTS),
             ),
             (
                 "Search",

@@ -25,12 +25,14 @@ INTRODUCTION = """\
 
 `python benchmarks/run.py [AREA...] [--baseline DIR]` writes this page. It needs the `benchmark` extra, on
 Linux or macOS. `DIR` holds the Open3D baseline (`baseline.py`) and its simulator, which are not part of
-this project; without it their rows are skipped.
+this repository; without it their rows are skipped. The same command prints, and does not keep, the timings of
+formats, methods, evaluation, commands, the service and clusters.
 
 All faces are simulated. Times vary between machines, so go by the speed-up: the peer's time over ours,
 in one run on the same cores.
 
 """
+ON_THE_PAGE = ("gallery", "registration")  # what users decide by; the other areas are only printed
 COLUMNS = [
     "Feature",
     "Interface",
@@ -91,7 +93,7 @@ def measure(area: str, bench: Bench) -> str:
 def write_section(area: str, section: str) -> None:
     _, *parts = re.split(r"\n*^## (.+)\n", PAGE.read_text("utf-8") if PAGE.exists() else "", flags=re.M)
     sections = dict(zip(parts[::2], parts[1::2], strict=True)) | {area.capitalize(): section}
-    titles = [title for title in map(str.capitalize, areas()) if title in sections]
+    titles = [title for title in map(str.capitalize, ON_THE_PAGE) if title in sections]
     body = "\n".join(f"## {title}\n{sections[title].rstrip()}\n" for title in titles)
     PAGE.write_text(INTRODUCTION + body, "utf-8")
 
@@ -114,7 +116,7 @@ def main() -> None:
         for area in given.areas or areas():
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 section = process.submit(measure, area, bench).result()
-            if not given.quick:
+            if not given.quick and area in ON_THE_PAGE:
                 write_section(area, section)
 
 

@@ -114,7 +114,9 @@ def clutter(rng: Generator) -> Scene:
     if rng.random() < 0.4:  # or a creased shirt
         shirt = props.shoulders(rng)
         creased = shirt.vertices + field(rng, shirt.vertices, 70, 3) * rng.uniform(0, 4)
-        lumps = [shirt._replace(vertices=(creased + np.array([0, 260, -sensor.distance])) @ CAMERA_FROM_UPRIGHT)]
+        lumps = [
+            shirt._replace(vertices=(creased + np.array([0, 260, -sensor.distance])) @ CAMERA_FROM_UPRIGHT)
+        ]
         sensor = replace(sensor, rows=sensor.rows * 3 // 2, columns=sensor.columns * 2)
     depth = capture(rng, sensor, lumps)
     return Scene(Scan.from_depth(depth / 1000, sensor.camera).points) if depth.any() else clutter(rng)
@@ -183,7 +185,7 @@ def verifier(world: World, reference: Reference, scenes: int) -> tensorfile.Arra
     numbers = range(CRITIC_SCENES, CRITIC_SCENES + scenes)
     examples = ordered_map(functools.partial(verifier_examples, world, reference), numbers)
     features, labels = (np.array(list(itertools.chain(*parts))) for parts in zip(*examples, strict=True))
-    return mean_network(features, labels, 32, 0.3)
+    return {name: array.astype(np.float16) for name, array in mean_network(features, labels, 32, 0.3).items()}
 
 
 def main() -> None:

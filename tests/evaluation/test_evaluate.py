@@ -87,7 +87,9 @@ def test_scores_below_a_models_calibration_keep_their_order(crowd, model):
     strict = replace(model.calibration, raw=tuple(raw + 100 for raw in model.calibration.raw))
     usual, shifted = evaluate(crowd, model=[model, replace(model, calibration=strict)], protocol="one-scan")
     assert (shifted.method, shifted.decisions.rates["named"].value) == ("small (2)", 0)
-    assert (shifted.rank1, shifted.eer) == pytest.approx((usual.rank1, usual.eer), abs=1e-3)
+    assert shifted.rank1 == usual.rank1
+    usual, shifted = evaluate(crowd, model=[model, replace(model, calibration=strict)], protocol="all-pairs")
+    assert shifted.eer == pytest.approx(usual.eer, abs=1e-3)
 
 
 def test_refusals_are_misses_but_not_false_non_matches(crowd_of, model):
@@ -125,7 +127,7 @@ def test_open_set_decides_as_identify_does(crowd, model):
     assert {answer.status for answer in answers} == {"match", "unknown", "ambiguous"}
 
     scores, mated = (
-        model.scores(templates[probes], templates[enrolled]),
+        model.search_scores(templates[probes], templates[enrolled]),
         PERSON[probes, None] == PERSON[enrolled],
     )
     assert {name: estimate.value for name, estimate in result.decisions.rates.items()} == pytest.approx(

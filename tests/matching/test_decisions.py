@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from facet3d.errors import ScanError, UsageError
 from facet3d.matching import Calibration, Model, Rates, Roster
@@ -23,7 +24,7 @@ class Line:
         return -np.abs(probes - people.T)
 
 
-# The score is 10 less the distance.
+# A pair's own score is 10 less the distance.
 MODEL = Model("line", Line(), Calibration((-10, 0), (0, 10), "user", 10**6))
 
 
@@ -54,7 +55,7 @@ def test_impossible_rates_are_refused(rate):
         (6.5, {"ada": 0}, None, "unknown"),
         (0, {"ada": 3, "bo": 1}, "bo", "match"),
         (0, {"ada": 1.5, "bo": 1}, None, "ambiguous"),
-        (0, {"ada": 6.25, "bo": 5.75}, "bo", "match"),
+        (0, {"ada": 5.3, "bo": 4.45}, "bo", "match"),
     ],
 )
 def test_the_answer_is_a_name_unknown_or_ambiguous(place, enrolled, name, status):
@@ -64,11 +65,14 @@ def test_the_answer_is_a_name_unknown_or_ambiguous(place, enrolled, name, status
 
 
 def test_a_stranger_still_gets_ranked_candidates():
+    # Two strangers should reach normal deviates of 0.59 and -0.59. These, with scores of 2 and 1, reach more.
+    shift = 0.9 * 2 / (2 + 4) * np.mean(norm.isf([1e-2, 1e-1]))
+    bo, cy = (pytest.approx(-np.log10(norm.sf(norm.isf(rate) - shift)), abs=1e-3) for rate in (1e-3, 1e-2))
     assert json.loads(json.dumps(identify(0, {"ada": 9, "bo": 7, "cy": 8}, top=2).to_json())) == {
         "name": None,
         "status": "unknown",
         "threshold": 4,
-        "candidates": [{"name": "bo", "score": 3}, {"name": "cy", "score": 2}],
+        "candidates": [{"name": "bo", "score": bo}, {"name": "cy", "score": cy}],
         "calibration": "user",
         "notes": [],
     }

@@ -1,17 +1,30 @@
 """The shipped matcher, on simulated people whom it has not seen."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
+import onnx
 import pytest
-from scipy import signal
+from scipy.spatial.distance import cdist
 
 import facet3d
-from facet3d.errors import TooFewScansError
-from facet3d.facemodel import simulate_scan
+from facet3d.errors import ModelError, TooFewScansError
+from facet3d.facemodel import SENSORS, props, simulate_scan
+from facet3d.facemodel.model import head_model
+from facet3d.facemodel.people import draw_person
+from facet3d.facemodel.simulator import scan_surfaces
 from facet3d.matching.calibration.degradation import DEGRADATIONS
-from facet3d.matching.default import DefaultMatcher, network
+from facet3d.matching.default import DefaultMatcher
 from facet3d.matching.default.adaptation import whitening
+from facet3d.matching.default.matcher import distances
+from facet3d.matching.default.network import Network
 from facet3d.registration import realign
+from tools.world import covers
 
+HERE = Path(__file__).parent
 PEOPLE = 24
 
 
@@ -25,15 +38,46 @@ def enrolled(model, face_of):
     return model.encode([face_of(person) for person in range(PEOPLE)])
 
 
-@pytest.mark.parametrize(("window", "stride", "padding"), [(3, 1, 1), (3, 2, 1), (4, 2, 1), (6, 1, 0)])
-def test_a_layer_is_scipys_correlation(window, stride, padding):
-    rng = np.random.default_rng(0)
-    images, weights = rng.normal(size=(2, 6, 8, 3)), rng.normal(size=(window, window, 3, 5))
-    padded = np.pad(images, [(0, 0), (padding, padding), (padding, padding), (0, 0)])
-    filtered = [signal.correlate(padded, weights[None, ..., f], "valid")[..., 0] for f in range(5)]
-    expected = np.maximum(np.stack(filtered, -1)[:, ::stride, ::stride] + 0.5, 0)
-    layer = network.Layer(weights, np.full(5, 0.5), stride, padding, residual=False)
-    assert network.forward([layer], images) == pytest.approx(expected.reshape(2, -1), abs=1e-4)
+def test_the_distance_is_as_documented(enrolled):
+    ours, theirs = enrolled[:3].astype(float), enrolled[3:7].astype(float)
+    lengths = np.outer(*(np.linalg.norm(side[:, :128], axis=1) for side in (ours, theirs)))
+    network = cdist(ours[:, :128], theirs[:, :128], "cosine") * lengths
+    surface = cdist(ours[:, 128:], theirs[:, 128:], "sqeuclidean")
+    assert distances(ours, theirs) == pytest.approx(network**0.75 * surface**0.25)
+
+
+def test_this_processor_gives_the_templates_that_the_docs_promise(model):
+    faces = [facet3d.Face.load(path) for path in sorted((HERE / "version_1").glob("*.face"))]
+    expected = np.loadtxt(HERE / "default-templates.txt").T.astype(np.float32)
+    templates = model.encode(faces)
+    assert distances(templates, expected).diagonal().max() < 0.005
+    strangers = (model.scores(side[:2], side[2:]) for side in (templates, expected))
+    assert next(strangers) == pytest.approx(next(strangers), abs=0.05)
+
+
+def test_a_network_cannot_name_another_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graph = onnx.load_from_string(facet3d.Model.default().matcher.network.graph)
+    onnx.save(graph, "graph.onnx", save_as_external_data=True, location="weights.bin")
+    with pytest.raises(ModelError, match="other files"):
+        Network((tmp_path / "graph.onnx").read_bytes())
+    with pytest.raises(ModelError, match="cannot load"):
+        Network(b"not a graph")()
+
+
+def test_the_runtime_keeps_no_telemetry_and_the_environment_is_as_it_was(tmp_path):
+    program = (
+        "import os, sys, facet3d; before = dict(os.environ);"
+        "facet3d.Model.default().encode([facet3d.Face.load(sys.argv[1])]); assert os.environ == before"
+    )
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("ORT_DISABLE_TELEMETRY", "CI")
+    }
+    environment |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run(
+        [sys.executable, "-c", program, HERE / "version_1/p0100-0.face"], env=environment, check=True
+    )
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
 
 @pytest.mark.parametrize(("sensor", "least"), [("laser", 0.95), ("stripes", 0.9), ("depthcam", 0.9)])
@@ -46,15 +90,26 @@ def test_one_scan_finds_people_across_sensors_and_expressions(model, enrolled, s
     assert scores[np.array(list(found))[:, None] != np.arange(PEOPLE)].max() < 4
 
 
-def test_filled_holes_are_not_evidence(model, face_of):
-    face = face_of(1)
-    refilled = facet3d.Face(**vars(face) | {"depth": np.where(face.observed, face.depth, 17)})
-    assert np.array_equal(model.encode([face]), model.encode([refilled]))
+@pytest.mark.parametrize("cover", [covers.hand, covers.sunglasses, covers.beard, covers.mask])
+def test_one_make_of_cover_makes_no_strangers_match(model, cover):
+    rng, heads = np.random.default_rng(5), head_model()
+    wear, faces = cover(rng), []
+    for _ in range(16):
+        person = draw_person(rng, heads, 0.8)
+        head = props.head_with_hair(
+            heads, person.shape - person.shape[heads.nose_tip], props.draw_hair(rng, person)
+        )
+        scan = scan_surfaces(rng, [wear(rng, head)], heads.nose_tip, SENSORS["stripes"]).scan
+        faces += facet3d.register_all([scan])
+    usable = model.encode([face for face in faces if isinstance(face, facet3d.Face)])
+    assert (model.scores(usable, usable)[np.triu_indices(len(usable), 1)] < 4).all()
+    covered = sum(getattr(face, "hint", None) == "occluded" for face in faces)
+    assert (covered if cover is covers.mask else covered + len(usable)) >= 13
 
 
 def test_a_template_does_not_depend_on_its_batch(model, face_of, enrolled):
     assert np.array_equal(model.encode([face_of(3)])[0], enrolled[3])
-    assert model.encode([]).shape == (0, 128)
+    assert model.encode([]).shape == (0, 160)
 
 
 @pytest.mark.parametrize("kind", DEGRADATIONS)
@@ -70,8 +125,8 @@ def test_several_scans_do_better_than_one(model, face_of):
     single, pooled = [], []
     for person in range(8):
         probe, *own = model.encode([face_of(person, session, "stripes") for session in range(4)])
-        single.append(np.mean(np.array(own) @ probe))
-        pooled.append(model.pool(np.array(own)) @ probe)
+        single.append(model.matcher.compare(probe[None], np.array(own)).mean())
+        pooled.append(model.matcher.compare(probe[None], model.pool(np.array(own))[None]).item())
     assert (np.array(pooled) > single).all()
     assert model.pool(np.array([probe] * 5)) == pytest.approx(probe, abs=1e-6)
 

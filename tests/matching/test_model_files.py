@@ -83,7 +83,7 @@ def test_a_damaged_or_foreign_file_is_refused(model, crowd):
 def test_a_newer_format_asks_for_an_upgrade(model):
     arrays, header = tensorfile.unpack(model.to_bytes())
     with pytest.raises(ModelError, match="Upgrade"):
-        Model.from_bytes(tensorfile.pack(arrays, header | {"format": 2}))
+        Model.from_bytes(tensorfile.pack(arrays, header | {"format": modelfile.FORMAT_VERSION + 1}))
 
 
 def test_new_feature_code_changes_the_fingerprint_and_adds_a_note(model, monkeypatch):

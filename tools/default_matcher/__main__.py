@@ -25,9 +25,10 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--stock", type=int, default=800, help="of expressions, hairstyles and so on")
     parser.add_argument("--sites", type=int, default=2600, help="of 16 people with 3 scans each")
     parser.add_argument(
-        "--steps", type=int, default=1400, help="of 192 scans; the rate falls in the second half"
+        "--steps", type=int, default=1300, help="of 192 scans; the rate falls in the second half"
     )
-    parser.add_argument("--calibration-sites", type=int, default=20, help="of 200 people")
+    parser.add_argument("--calibration-sites", type=int, default=16)
+    parser.add_argument("--calibration-people", type=int, default=200, help="at each site")
     settings = parser.parse_args(arguments)
 
     world = World(settings.ict, 0, settings.stock)
@@ -35,7 +36,11 @@ def main(arguments: list[str] | None = None) -> None:
     sites = load_sites(settings.folder)
     encoder = train(sites, settings.start, settings.folder / "checkpoint.pt", settings.steps)
     matcher = exported(encoder, sites[:192])
-    Model("default", matcher, calibration(matcher, world, settings.calibration_sites)).save(settings.out)
+    Model(
+        "default",
+        matcher,
+        calibration(matcher, world, settings.calibration_sites, settings.calibration_people),
+    ).save(settings.out)
 
 
 if __name__ == "__main__":

@@ -10,35 +10,28 @@ from facet3d.parallel import ordered_map
 from facet3d.registration import DEFAULT_MIN_QUALITY, Face
 from tools.world.sites import World
 
-_PEOPLE = 200  # at a site; each has one scan, and the first few a second
-_REPEATED = 15
-
 # How much people differ, where the ICT model's differ by 1.
 SPREAD = 1.0
 
+# Two scans that are said to be one person's are doubted below this score. The sites' own genuine pairs are no
+# guide to that, since they include ruined scans on purpose.
+_FLOOR_SCORE = 1.2
 
-def site_faces(world: World, number: int) -> list[Face]:
+
+def site_faces(world: World, number: int, count: int) -> list[Face]:
     rng = np.random.default_rng([1, number])
     site = replace(world.site(rng, built_in_share=0, unusual_share=0), spread=SPREAD, cover=None)
-    people = site.people(rng, _PEOPLE)
-    return [site.face(rng, person) for person in [*people, *people[:_REPEATED]]]
+    return [site.face(rng, person) for person in site.people(rng, count)]
 
 
-def site_scores(matcher: Matcher, faces: list[Face]) -> tuple[Floats, Floats]:
-    """The raw scores of different people at one site, and of the same."""
-    templates = matcher.encode(faces)
-    scores = matcher.compare(templates, templates[:_PEOPLE])
-    usable = np.array([face.quality >= DEFAULT_MIN_QUALITY for face in faces])
-    pairs = np.outer(usable, usable[:_PEOPLE])
-    return scores[:_PEOPLE][np.triu(pairs[:_PEOPLE], 1)], scores[_PEOPLE:].diagonal()[
-        pairs[_PEOPLE:].diagonal()
-    ]
+def strangers_scores(matcher: Matcher, faces: list[Face]) -> Floats:
+    templates = matcher.encode([face for face in faces if face.quality >= DEFAULT_MIN_QUALITY])
+    return matcher.compare(templates, templates)[np.triu_indices(len(templates), 1)]
 
 
-def calibration(matcher: Matcher, world: World, sites: int) -> Calibration:
+def calibration(matcher: Matcher, world: World, sites: int, people: int) -> Calibration:
     """Only people of one site are compared, so that all that they share is allowed for."""
-    scores = ordered_map(lambda number: site_scores(matcher, site_faces(world, number)), range(sites))
-    strangers, genuine = (
-        Sample(joined := np.concatenate(kind), len(joined)) for kind in zip(*scores, strict=True)
-    )
-    return Calibration.fit([strangers], source="simulation", genuine=genuine, cosines=True)
+    each = ordered_map(lambda site: strangers_scores(matcher, site_faces(world, site, people)), range(sites))
+    scores = np.concatenate(list(each))
+    curve = Calibration.fit([Sample(scores, len(scores))], source="simulation", cosines=True)
+    return replace(curve, floor=float(np.interp(_FLOOR_SCORE, curve.levels, curve.raw)))

@@ -73,9 +73,10 @@ class Discriminants(nn.Linear):
             for part in scipy.linalg.eigh(between, within)
         )
         projected = features.flatten(0, 2) @ axes
-        self.weight.copy_((axes / projected.std(0)).T)
-        self.bias.copy_(-projected.mean(0) / projected.std(0))
-        return ratios
+        spreads = projected.std(0).clamp(min=1)  # Less only along axes that too few scans leave empty.
+        self.weight.copy_((axes / spreads).T)
+        self.bias.copy_(-projected.mean(0) / spreads)
+        return ratios.clamp(min=0)
 
 
 class Surface(nn.Module):
@@ -190,9 +191,7 @@ class Encoder(nn.Module):
 
     def projected(self, depth: Tensor) -> Tensor:
         heights = (depth - self.mean_depth) * self.crop
-        projected = torch.cat(
-            [each(heights) for each in self.projections], 1
-        )
+        projected = torch.cat([each(heights) for each in self.projections], 1)
         # A face far outside all that was seen must not outweigh the rest of the evidence.
         return 4 * torch.tanh(projected / 4)
 

@@ -15,9 +15,6 @@ from facet3d.matching.calibration.cohort import normalised
 # Three times as strict as a search. Any stricter, and most depth-camera scans of an enrolled face get by.
 SURELY_SAME = Rates(fmr=3e-5, fpir=3e-3)
 
-# However alike a model's honest pairs were, a face that only 1% of strangers outscore is in doubt at most.
-_IN_DOUBT = 2.0
-
 _SHORTLIST = 64
 
 
@@ -38,8 +35,7 @@ def check(transaction: Transaction, model: Model, row: people.Row | None, scan: 
         if surely_same or scans.with_digest(transaction, other.number, scan.digest):
             raise _conflict(f"this face is already enrolled as {names[best]!r}", scores[best])
 
-    floor = model.calibration.floor
-    if row and floor is not None and raw < floor and own < _IN_DOUBT:
+    if row and model.calibration.floor is not None and raw < model.calibration.doubt():
         raise _conflict(f"this is not the face enrolled as {people.name_of(transaction, row)!r}", own)
 
 

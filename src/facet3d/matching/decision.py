@@ -8,17 +8,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facet3d.arrays import Bools, Floats
-from facet3d.errors import ScanError, UsageError
+from facet3d.arrays import Bools
+from facet3d.errors import UsageError
 
 DEFAULT_FMR = 1e-4
 DEFAULT_FPIR = 0.01
 
 # Two people who both pass are a near tie unless strangers reach the best score ten times more rarely.
 AMBIGUITY_GAP = 1.0
-
-# Frames are taken for one person from this score on, which 1% of strangers reach at most.
-BURST_THRESHOLD = 2.0
 
 Source = Literal["simulation", "user"]
 Status = Literal["match", "unknown", "ambiguous"]
@@ -118,20 +115,3 @@ def status_of(ranked: Sequence[Candidate], threshold: float) -> Status:
     if best >= threshold:
         return "match" if is_named(best, second, threshold) else "ambiguous"
     return "unknown"
-
-
-def check_one_person(scores: Floats) -> None:
-    """Raise ScanError unless every frame joins the most typical one, given their (n, n) calibrated scores.
-
-    A frame joins by its median score against those that have joined, so a long burst gives a stranger
-    no more chances than a short one.
-    """
-    typical = int(np.median(scores, axis=0).argmax())
-    joined = np.arange(len(scores)) == typical
-    while not joined.all():
-        joining = ~joined & (np.median(scores[joined], axis=0) >= BURST_THRESHOLD)
-        if not joining.any():
-            first, second = sorted([typical + 1, int(joined.argmin()) + 1])
-            reason = f"scans {first} and {second} may show different people. Scan one person at a time."
-            raise ScanError("mixed_burst", reason)
-        joined |= joining

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.errors import ModelError, UsageError
+from facet3d.errors import ModelError, ScanError, UsageError
 from facet3d.matching import modelfile
 from facet3d.matching.calibration import cohort
 from facet3d.matching.calibration.curve import Calibration
@@ -21,7 +21,6 @@ from facet3d.matching.decision import (
     Comparison,
     Identification,
     Rates,
-    check_one_person,
     status_of,
 )
 from facet3d.matching.matcher import Matcher, matcher_from_state, state_of
@@ -74,7 +73,17 @@ class Model:
         if not len(faces):
             raise UsageError("Give at least one scan.")
         templates = self.encode(faces)
-        check_one_person(self.scores(templates, templates))
+        # Starting from the most typical frame, the pool takes in whichever is most like it. So a stranger's
+        # frame comes last, and has one chance however long the burst is.
+        joined = [int(np.median(self.matcher.compare(templates, templates), axis=0).argmax())]
+        while len(joined) < len(templates):
+            raw = self.matcher.compare(templates, self.pool(templates[joined])[None])[:, 0]
+            raw[joined] = -np.inf
+            joined.append(int(raw.argmax()))
+            if raw.max() < self.calibration.doubt():
+                first, second = sorted([joined[0] + 1, joined[-1] + 1])
+                reason = f"scans {first} and {second} may show different people. Scan one person at a time."
+                raise ScanError("mixed_burst", reason)
         return self.pool(templates)
 
     def scores(self, probes: Floats, people: Floats) -> Floats:

@@ -107,6 +107,12 @@ class Calibration:
         slope = (self.levels[-1] - self.levels[-2]) / (self.raw[-1] - self.raw[-2])
         return np.asarray(np.interp(raw, self.raw, self.levels) + slope * np.maximum(raw - self.raw[-1], 0))
 
+    def doubt(self) -> float:
+        """The raw score below which two scans that are said to be one person's are taken for two people's."""
+        # However alike the genuine pairs were, a score that only 1% of strangers reach is not doubted.
+        rare = float(np.interp(2, self.levels, self.raw))
+        return rare if self.floor is None else min(self.floor, rare)
+
     def supports(self, fmr: float) -> bool:
         """Whether enough pairs were seen to measure a rate this low."""
         return self.pairs >= trials_needed(fmr)

@@ -15,6 +15,8 @@ from facet3d.scans import Scan
 
 # Log odds from which a candidate is worth a look in detail: the best of a scan, and any other.
 _FAINT_ODDS, _DOUBTFUL_ODDS = -6.0, -2.0
+# From which the verifier is believed. Most scans have a face and a creased shirt, and few have two faces.
+_FACE_ODDS, _SECOND_FACE_ODDS = 1.0, 2.5
 _LEAST_SEPARATION = 110.0  # mm between the middles of two heads
 _HEAD_MIDDLE = np.array([0, 20, -75])
 
@@ -31,8 +33,12 @@ class Candidate(NamedTuple):
 
 
 def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool) -> Found:
-    examined = (_examined(each, scan, reference) for each in candidates(scan, reference, scale))
-    faces = [found for found in examined if found.verdict != "clutter"]
+    faces: list[Found] = []
+    for rough, odds in candidates(scan, reference, scale):
+        exact = aligned(cropped(scan, rough), rough, reference)
+        judged = verdict(exact.surface, odds, reference, _SECOND_FACE_ODDS if faces else _FACE_ODDS)
+        if judged != "clutter":
+            faces.append(Found(rough, exact, judged))
     if not faces:
         raise ScanError(
             "no_face",
@@ -65,11 +71,6 @@ def candidates(scan: Scan, reference: Reference, scale: float | None) -> list[Ca
         if best and best[-1].odds > SURE:
             break
     return best
-
-
-def _examined(candidate: Candidate, scan: Scan, reference: Reference) -> Found:
-    exact = aligned(cropped(scan, candidate.placement), candidate.placement, reference)
-    return Found(candidate.placement, exact, verdict(exact.surface, candidate.odds, reference))
 
 
 def _one_per_head(candidates: list[Candidate]) -> list[Candidate]:

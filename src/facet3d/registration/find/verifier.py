@@ -18,11 +18,15 @@ Verdict = Literal["clutter", "face", "covered"]
 VERDICTS: tuple[Verdict, ...] = ("clutter", "face", "covered")
 
 
-def verdict(surface: Surface, odds: float, reference: Reference) -> Verdict:
-    """By a network with one hidden layer, which `tools/train_critic.py` trains. `odds` are the search's."""
+def verdict(surface: Surface, odds: float, reference: Reference, least_odds: float) -> Verdict:
+    """By a network with one hidden layer, which `tools/train_critic.py` trains.
+
+    `odds` are the search's, in logs. The verdict is clutter unless another beats it by `least_odds`.
+    """
     weights = _weights()
     hidden = np.maximum(features_of(surface, odds, reference) @ weights["hidden"] + weights["hidden_bias"], 0)
-    return VERDICTS[int(np.argmax(hidden @ weights["output"] + weights["output_bias"]))]
+    scores = hidden @ weights["output"] + weights["output_bias"]
+    return VERDICTS[int(np.argmax(scores + np.array([least_odds, 0, 0])))]
 
 
 def features_of(surface: Surface, odds: float, reference: Reference) -> Floats:
@@ -65,4 +69,5 @@ def _folded_means(image: Floats, size: int) -> Floats:
 
 @functools.cache
 def _weights() -> tensorfile.Arrays:
-    return tensorfile.unpack(VERIFIER_FILE.read_bytes())[0]
+    stored = tensorfile.unpack(VERIFIER_FILE.read_bytes())[0]
+    return {name: array.astype(np.float32) for name, array in stored.items()}
