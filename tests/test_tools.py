@@ -39,7 +39,7 @@ def test_the_default_matcher_trains_resumes_and_exports(torch, tmp_path, face_of
 
     with facet3d.Gallery(Path(__file__).parent / "gallery/shipped_1/gallery.db") as released:
         released.model.save(start := tmp_path / "start.safetensors")
-    sizes = ["--stock=4", "--sites=2", "--calibration-sites=1", "--calibration-people=20"]
+    sizes = ["--stock=4", "--sites=16", "--calibration-sites=1", "--calibration-people=20"]
     for steps in 1, 2:
         main([str(tmp_path), str(start), f"--out={tmp_path / 'model'}", f"--steps={steps}", *sizes])
     assert [line.split(":")[0] for line in capsys.readouterr().out.splitlines()] == ["step 1", "step 2"]

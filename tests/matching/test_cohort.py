@@ -21,8 +21,8 @@ def fpir(scores):
 
 
 @pytest.mark.parametrize("size", [5, 30, 100, 400])
-@pytest.mark.parametrize("likeness", [-0.5, 0])
-def test_people_as_varied_as_the_calibrations_keep_the_promised_rate(size, likeness):
+@pytest.mark.parametrize("likeness", [-0.5, 0, 0.5])
+def test_the_promised_rate_holds_among_people_more_or_less_alike(size, likeness):
     deviates = np.random.default_rng(size).normal(likeness, 1, (SEARCHES, size))
     assert fpir(searched(deviates)) <= 0.0125  # 1%, and three standard errors
 
@@ -37,7 +37,7 @@ def test_a_minority_of_alike_people_is_allowed_for():
     deviates = np.random.default_rng(0).normal(0, 1, (SEARCHES, 150))
     deviates[:, :10] = 1.7 + 0.8 * deviates[:, :10]
     assert fpir(-norm.logsf(deviates) / np.log(10)) > 0.04
-    assert fpir(searched(deviates)) < 0.025
+    assert fpir(searched(deviates)) <= 0.0125
 
 
 def test_a_probes_scores_keep_their_order_and_ignore_that_of_the_people():

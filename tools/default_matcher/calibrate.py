@@ -11,7 +11,7 @@ from facet3d.registration import DEFAULT_MIN_QUALITY, Face
 from tools.world.sites import World
 
 # How much people differ, where the ICT model's differ by 1.
-SPREAD = 1.0
+SPREAD = 0.88
 
 # Two scans that are said to be one person's are doubted below this score. The sites' own genuine pairs are no
 # guide to that, since they include ruined scans on purpose.

@@ -213,8 +213,9 @@ class Encoder(nn.Module):
         ratios = mix.fit(
             torch.cat([self.discriminants(convolved), self.projected(depth) / 2], 1).unflatten(0, groups)
         )
-        self.output.weight.copy_(mix.weight * ratios[:, None] ** 0.25)
-        self.output.bias.copy_(mix.bias * ratios**0.25)
+        gains = 2 * _USUAL_LENGTH * ratios**0.25 / (ratios**0.25).norm()  # The gates start at a half.
+        self.output.weight.copy_(mix.weight * gains[:, None])
+        self.output.bias.copy_(mix.bias * gains)
 
     @torch.no_grad()
     def take_convolutions(self, model_file: Path) -> None:

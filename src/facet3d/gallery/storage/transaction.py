@@ -20,7 +20,7 @@ from facet3d.gallery.storage.index import Index, new_stamp
 from facet3d.matching import Calibration, Model, Rates
 
 # The fingerprint of each model that a release has shipped as its default.
-SHIPPED = {"3d0ac682c8378d22335374e208789d15"}
+SHIPPED = {"3d0ac682c8378d22335374e208789d15", "d3a1972d8926756e7cd2bc85cc5b63f1"}
 
 
 class State(NamedTuple):

@@ -22,6 +22,9 @@ _PRIOR_NEIGHBOURS = 4
 # How much of a shift is followed. A probe with no close neighbours may still have a close stranger.
 _LOWERING, _RAISING = 0.9, 0.5
 
+# In deviates, for the error of a shift from so few. Faces stretched by a wrong focal length need all of it.
+_MARGIN = 0.2
+
 # A neighbour who exceeds the median one by more than this may be the probe's own person, enrolled twice.
 _OUTLIER = 1.0
 
@@ -39,8 +42,9 @@ def cohort_shifts(nearest: Floats, gallery_size: int) -> Floats:
     expected = [-NormalDist().inv_cdf((rank + 0.625) / (others + 0.25)) for rank in range(strangers.shape[1])]
     excess = strangers - expected
     excess = np.minimum(excess, np.quantile(excess, 0.5, axis=1, keepdims=True, method="lower") + _OUTLIER)
-    shifts = excess.mean(axis=1) * others / (others + _PRIOR_NEIGHBOURS)
-    return np.asarray(shifts * np.where(shifts > 0, _LOWERING, _RAISING))
+    mean = excess.mean(axis=1)
+    shifts = mean * np.where(mean > 0, _LOWERING, _RAISING) + _MARGIN
+    return np.asarray(shifts * others / (others + _PRIOR_NEIGHBOURS))
 
 
 def normalised(scores: Floats, shifts: Floats) -> Floats:
