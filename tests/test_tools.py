@@ -48,3 +48,12 @@ def test_the_default_matcher_trains_resumes_and_exports(torch, tmp_path, face_of
     encoder.load_state_dict(torch.load(tmp_path / "checkpoint.pt")[1])
     exact = encoder(torch.tensor(face.depth)[None], torch.tensor(face.observed)[None].float()).detach()[0]
     assert np.corrcoef(facet3d.Model.load(tmp_path / "model").encode([face])[0], exact)[0, 1] > 0.95
+
+
+def test_training_can_continue_from_the_shipped_model(torch, face_of):
+    from tools.default_matcher.encoder import Encoder
+
+    encoder, model, face = Encoder(), facet3d.Model.default(), face_of(1)
+    encoder.take_graph(model.matcher.network.graph)
+    exact = encoder(torch.tensor(face.depth)[None], torch.tensor(face.observed)[None].float()).detach()[0]
+    assert np.corrcoef(model.encode([face])[0], exact)[0, 1] > 0.99

@@ -19,7 +19,7 @@ from tools.world.sites import World
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path, help="for the training faces (2.4 GB) and the checkpoint")
-    parser.add_argument("start", type=Path, help="the default model of facet3d 0.1")
+    parser.add_argument("start", type=Path, help="the default model to continue from, of any release")
     parser.add_argument("--ict", type=Path, help="a checkout of ICT-VGL/ICT-FaceKit")
     parser.add_argument("--out", type=Path, default=tensorfile.DATA / "default.safetensors")
     parser.add_argument("--stock", type=int, default=800, help="of expressions, hairstyles and so on")

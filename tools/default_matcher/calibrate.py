@@ -13,9 +13,12 @@ from tools.world.sites import World
 # How much people differ, where the ICT model's differ by 1.
 SPREAD = 0.88
 
+# Multiplies the measured rates. Without it, `compare` just misses its promise on another family of heads.
+_MARGIN = 1.5
+
 # Two scans that are said to be one person's are doubted below this score. The sites' own genuine pairs are no
 # guide to that, since they include ruined scans on purpose.
-_FLOOR_SCORE = 1.2
+_FLOOR_SCORE = 0.9
 
 
 def site_faces(world: World, number: int, count: int) -> list[Face]:
@@ -33,5 +36,5 @@ def calibration(matcher: Matcher, world: World, sites: int, people: int) -> Cali
     """Only people of one site are compared, so that all that they share is allowed for."""
     each = ordered_map(lambda site: strangers_scores(matcher, site_faces(world, site, people)), range(sites))
     scores = np.concatenate(list(each))
-    curve = Calibration.fit([Sample(scores, len(scores))], source="simulation", cosines=True)
+    curve = Calibration.fit([Sample(scores, len(scores))], source="simulation", margin=_MARGIN, cosines=True)
     return replace(curve, floor=float(np.interp(_FLOOR_SCORE, curve.levels, curve.raw)))

@@ -1,12 +1,13 @@
 """The encoder in torch: a convolutional network and linear projections of the depth image, mixed."""
 
-from pathlib import Path
 from typing import cast
 
 import numpy as np
+import onnx
 import scipy.fft
 import scipy.linalg
 import torch
+from onnx import numpy_helper
 from torch import Tensor, nn
 from torch.nn.functional import relu
 
@@ -218,9 +219,21 @@ class Encoder(nn.Module):
         self.output.bias.copy_(mix.bias * gains)
 
     @torch.no_grad()
-    def take_convolutions(self, model_file: Path) -> None:
+    def take_graph(self, graph: bytes) -> None:
+        """Every weight, from what `export` wrote."""
+        parsed = onnx.load_from_string(graph).graph
+        stored = {each.name.removesuffix(".half"): numpy_helper.to_array(each) for each in parsed.initializer}
+        for node in parsed.node:
+            if node.op_type == "QLinearConv":
+                _, input_step, _, filters, steps, _, _, _, bias = node.input
+                stored[filters.removesuffix("_quantized")] = (stored[filters].T * stored[steps]).T
+                stored[bias.removesuffix("_quantized")] = stored[bias] * stored[steps] * stored[input_step]
+        for name, weight in self.named_parameters():
+            weight.copy_(torch.tensor(stored[name]))
+
+    @torch.no_grad()
+    def take_convolutions(self, arrays: tensorfile.Arrays) -> None:
         """From the default model of facet3d 0.1."""
-        arrays = tensorfile.unpack(model_file.read_bytes())[0]
         for i, layer in enumerate(layer for layer in self.modules() if isinstance(layer, nn.Conv2d)):
             layer.weight.copy_(
                 torch.tensor(arrays[f"{i}.weights"] * arrays[f"{i}.steps"]).permute(3, 2, 0, 1)

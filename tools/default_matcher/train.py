@@ -84,8 +84,10 @@ def train(sites: Sequence[Faces], start: Path, checkpoint: Path, steps: int) -> 
         done, *states = torch.load(checkpoint)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
+    elif "graph" in (arrays := tensorfile.unpack(start.read_bytes())[0]):
+        encoder.take_graph(arrays["graph"].tobytes())
     else:
-        encoder.take_convolutions(start)
+        encoder.take_convolutions(arrays)
         encoder.fit_linear_parts(
             *(torch.stack(images).float() for images in zip(*sites[-_SITES_TO_START_FROM:], strict=True))
         )

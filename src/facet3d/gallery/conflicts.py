@@ -12,8 +12,8 @@ from facet3d.gallery.storage.transaction import Transaction
 from facet3d.matching import Model, Rates
 from facet3d.matching.calibration.cohort import normalised
 
-# Three times as strict as a search. Any stricter, and most depth-camera scans of an enrolled face get by.
-SURELY_SAME = Rates(fmr=3e-5, fpir=3e-3)
+# Ten times as strict as a search, so that a look-alike is seldom kept from enrolling.
+SURELY_SAME = Rates(fmr=1e-5, fpir=1e-3)
 
 _SHORTLIST = 64
 
