@@ -19,7 +19,7 @@ import numpy as np
 import facet3d
 from facet3d import Face, Gallery, ScanError
 from facet3d.matching import encode_all
-from facet3d.matching.default import DefaultMatcher
+from facet3d.matching.default.matcher import WIDTH, DefaultMatcher
 
 STRANGERS, LEAST_GALLERIES, MOST_GALLERIES = 3000, 3, 60
 
@@ -36,7 +36,7 @@ def remembering(*datasets):
     faces = [face for people in datasets for own in people.values() for face in own if isinstance(face, Face)]
     known = dict(zip(faces, encode_all(facet3d.Model.default().matcher, faces), strict=True))
     return mock.patch.object(
-        DefaultMatcher, "encode", lambda _, faces: np.array([known[face] for face in faces])
+        DefaultMatcher, "encode", lambda _, faces: np.reshape([known[face] for face in faces], (-1, WIDTH))
     )
 
 
