@@ -30,9 +30,6 @@ def inline_kernel(function: Function) -> Function:
     return _compiled(function, inline=True)
 
 
-kernel_no_alloc = inline_kernel
-
-
 def _compiled(function: Function, inline: bool) -> Function:
     file, depth = Path(function.__code__.co_filename), (function.__globals__["__package__"] or "").count(".")
     folder = _cache_folder(file.parents[depth - 1] if depth else file)

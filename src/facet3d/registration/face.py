@@ -14,6 +14,7 @@ from facet3d.files import write_private
 from facet3d.registration import grid
 
 SUFFIX = ".face"
+POSE_DECIMALS = 8
 
 # Raise this whenever the same scan would give another Face: caches are keyed by it.
 REGISTRATION_VERSION = 1
@@ -101,6 +102,8 @@ class Placement(NamedTuple):
 
     def then(self, pose: Floats) -> "Placement":
         """This placement, corrected by a 3 x 4 pose in face axes."""
+        # Freshly compiled kernels and cached ones differ in the last digits, and results must not.
+        pose = pose.round(POSE_DECIMALS)
         turn, shift = pose[:, :3], pose[:, 3]
         return Placement(turn @ self.rotation, self.in_file(-shift @ turn), self.units_per_mm)
 

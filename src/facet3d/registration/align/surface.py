@@ -9,7 +9,7 @@ from facet3d.errors import ScanError
 from facet3d.registration import grid
 from facet3d.registration.align.icp import align, moved
 from facet3d.registration.align.resample import Surface, expected_depth, resample, skin_weights
-from facet3d.registration.face import IN_FACE_AXES, Placement
+from facet3d.registration.face import IN_FACE_AXES, POSE_DECIMALS, Placement
 from facet3d.registration.reference import Reference
 from facet3d.registration.sampling import around_face
 from facet3d.registration.voxels import voxel_means
@@ -38,7 +38,7 @@ def aligned(
     """
     pose, shape = np.eye(3, 4), np.zeros(reference.modes.shape[1], np.float32)
     align(voxel_means(points, _FINE_VOXEL)[0], _FINE_VOXEL**2 / 1.4, reference, pose, shape, _FINE_STEPS)
-    placement, points = rough.then(pose), moved(points, pose)
+    placement, points = rough.then(pose), moved(points, pose.round(POSE_DECIMALS))
     skin = skin_weights(points, reference, shape)
     if stay:
         if strict:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facet3d.arrays import Bools, Floats, Ints
-from facet3d.jit import kernel_no_alloc
+from facet3d.jit import inline_kernel
 from facet3d.scans.formats.file import bad_line, cut_off, malformed
 from facet3d.scans.formats.mesh.numbers import (
     EITHER,
@@ -155,7 +155,7 @@ def _too_few(element: Element) -> Exception:
     return cut_off(f"it announces {element.rows:,} rows of {element.name!a} and holds fewer")
 
 
-@kernel_no_alloc
+@inline_kernel
 def _walk_text(
     text: Text,
     at: int,
@@ -203,7 +203,7 @@ def _walk_text(
     return rows, corner_count, at
 
 
-@kernel_no_alloc
+@inline_kernel
 def _walk_binary(
     data: Text,
     at: int,

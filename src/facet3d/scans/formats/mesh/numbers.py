@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facet3d.arrays import Floats
-from facet3d.jit import kernel_no_alloc
+from facet3d.jit import inline_kernel
 
 Text = NDArray[np.uint8]
 
@@ -28,62 +28,62 @@ def as_text(content: bytes) -> Text:
     return np.frombuffer(content, np.uint8)
 
 
-@kernel_no_alloc
+@inline_kernel
 def byte_at(text: Text, at: int) -> int:
     """Past the end is a newline, so that the last line needs none."""
     return np.int64(text[np.uint64(at)]) if at < len(text) else NEWLINE  # type: ignore[return-value]
 
 
-@kernel_no_alloc
+@inline_kernel
 def _digit_at(text: Text, at: int) -> int:
     """10 or more for anything but a digit."""
     return (byte_at(text, at) - _ZERO) & 255
 
 
-@kernel_no_alloc
+@inline_kernel
 def is_line_end(byte: int) -> bool:
     return (byte == NEWLINE) | (byte == RETURN)
 
 
-@kernel_no_alloc
+@inline_kernel
 def is_blank(byte: int) -> bool:
     return (byte == SPACE) | (byte == TAB)
 
 
-@kernel_no_alloc
+@inline_kernel
 def is_space(byte: int) -> bool:
     return is_blank(byte) | is_line_end(byte)
 
 
-@kernel_no_alloc
+@inline_kernel
 def skip_blanks(text: Text, at: int) -> int:
     while is_blank(byte_at(text, at)):
         at += 1
     return at
 
 
-@kernel_no_alloc
+@inline_kernel
 def skip_spaces(text: Text, at: int) -> int:
     while at < len(text) and is_space(byte_at(text, at)):
         at += 1
     return at
 
 
-@kernel_no_alloc
+@inline_kernel
 def skip_word(text: Text, at: int) -> int:
     while not is_space(byte_at(text, at)):
         at += 1
     return at
 
 
-@kernel_no_alloc
+@inline_kernel
 def skip_to_line_end(text: Text, at: int) -> int:
     while not is_line_end(byte_at(text, at)):
         at += 1
     return at
 
 
-@kernel_no_alloc
+@inline_kernel
 def count_lines(text: Text) -> int:
     """At least as many as there are, whichever way they end."""
     count = 2
@@ -92,7 +92,7 @@ def count_lines(text: Text) -> int:
     return count
 
 
-@kernel_no_alloc
+@inline_kernel
 def whole_number_at(text: Text, start: int) -> tuple[int, int]:
     """The integer at `start` and its end, which is `start` if there is none. Huge ones stop at 2**31 - 1."""
     sign = byte_at(text, start)
@@ -104,7 +104,7 @@ def whole_number_at(text: Text, start: int) -> tuple[int, int]:
     return (-value if sign == _MINUS else value), (at if at > first else start)
 
 
-@kernel_no_alloc
+@inline_kernel
 def number_at(text: Text, start: int, marks: int) -> tuple[float, int]:
     """The number at `start` and its end, which is `start` if there is none. nan and inf give NaN.
 
@@ -141,7 +141,7 @@ def number_at(text: Text, start: int, marks: int) -> tuple[float, int]:
     return (-value if sign == _MINUS else value), at
 
 
-@kernel_no_alloc
+@inline_kernel
 def _skip_nan(text: Text, at: int) -> int:
     """Past nan, inf, Infinity, R's NA or Windows' nan(ind), if one stands here."""
     word = 0
@@ -157,7 +157,7 @@ def _skip_nan(text: Text, at: int) -> int:
     return at
 
 
-@kernel_no_alloc
+@inline_kernel
 def read_numbers(text: Text, at: int, values: Floats) -> tuple[int, int]:
     """Fill `values` with numbers that spaces, commas or comments separate.
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from facet3d.arrays import Floats, Ints
-from facet3d.jit import kernel_no_alloc
+from facet3d.jit import inline_kernel
 from facet3d.scans import limits
 from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off, malformed, text_start
 from facet3d.scans.formats.mesh.numbers import (
@@ -56,7 +56,7 @@ def read_vertices_and_faces(content: bytes, keyword: bytes) -> tuple[Floats, Int
     return points[:point_count], triangulate(sizes[:face_count], corners)
 
 
-@kernel_no_alloc
+@inline_kernel
 def _count_words_ending(text: Text, letter: int) -> int:
     """A quick bound on how many lines have a keyword that ends in `letter`."""
     count = 1
@@ -65,7 +65,7 @@ def _count_words_ending(text: Text, letter: int) -> int:
     return count
 
 
-@kernel_no_alloc
+@inline_kernel
 def _read_lines(
     text: Text, at: int, keyword: Text, points: Floats, sizes: Ints, corners: Ints
 ) -> tuple[int, int, int, int]:
@@ -109,7 +109,7 @@ def _read_lines(
     return point_count, face_count, corner_count, len(text)
 
 
-@kernel_no_alloc
+@inline_kernel
 def _has_keyword(text: Text, at: int, keyword: Text) -> bool:
     for offset in range(len(keyword)):
         if byte_at(text, at + offset) | LOWER_CASE != keyword[offset]:
@@ -117,12 +117,12 @@ def _has_keyword(text: Text, at: int, keyword: Text) -> bool:
     return is_space(byte_at(text, at + len(keyword)))
 
 
-@kernel_no_alloc
+@inline_kernel
 def _ends_value(byte: int) -> bool:
     return is_space(byte) | (byte == HASH) | (byte == _BACKSLASH)
 
 
-@kernel_no_alloc
+@inline_kernel
 def _next_value(text: Text, at: int) -> int:
     """Past blanks, and past the line's end if a backslash continues it."""
     at = skip_blanks(text, at)
