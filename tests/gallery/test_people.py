@@ -7,7 +7,7 @@ import pytest
 from invented_faces import invented_face
 
 from facet3d.errors import UnknownPersonError, UsageError
-from facet3d.gallery import Gallery, NameTakenError
+from facet3d.gallery import ConflictError, Gallery, NameTakenError, OutdatedError
 
 
 def names(people):
@@ -24,6 +24,55 @@ def test_listing_is_paged_and_searchable(gallery):
     assert names(gallery.people("%")) == ["100%_sure"]
     assert gallery.people("\0") == gallery.people("\udcff") == gallery.people(offset=10**30) == []
     assert (gallery.count(), gallery.count("ada"), gallery.count("zed")) == (6, 2, 0)
+
+
+def test_finding_and_sorting_ignore_accents_case_and_spacing(gallery):
+    for person, name in enumerate(["José  Müller", "Łukasz Søndergård", "Ágnes", "ガク"], 3):
+        gallery.enroll(name, invented_face(person), expires=date(2100 - person, 1, 1))
+    for search in ("jose", "MULLER", "jose muller", "JoséMüller"):
+        assert names(gallery.people(search)) == ["José  Müller"]
+    assert names(gallery.namesakes("lukasz\u00a0sondergard")) == ["Łukasz Søndergård"]
+    assert gallery.namesakes("lukasz") == gallery.namesakes("カク") == []
+    assert names(gallery.people(order="name", limit=3)) == ["ada", "Ágnes", "bob"]
+    assert names(gallery.people("s", order="newest", offset=1)) == ["Łukasz Søndergård", "José  Müller"]
+    assert names(gallery.people(order="expiry", offset=3, limit=2)) == ["José  Müller", "ada"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda gallery, who: gallery.rename(who, "eve"),
+        lambda gallery, who: gallery.annotate(who, notes="Agreed"),
+        lambda gallery, who: gallery.annotate(who, expires=date(2100, 1, 1)),
+        lambda gallery, who: gallery.enroll(who, invented_face(0, 2), invented_face(0, 3)),
+        lambda gallery, who: gallery.remove_scan(who, gallery.scans("ada")[0].id),
+    ],
+)
+def test_a_change_meant_for_an_earlier_revision_is_refused(gallery, change):
+    ada = gallery.enroll("ada", invented_face(0, 1))[0].person
+    as_shown = ada.as_of(ada.revision)
+    change(gallery, as_shown)
+    for call in (change, Gallery.remove):
+        with pytest.raises(OutdatedError):
+            call(gallery, as_shown)
+    assert gallery.remove(ada).id == ada.id
+
+
+def test_an_override_covers_one_scan_under_one_name(gallery):
+    with pytest.raises(ConflictError) as refused:
+        gallery.enroll("eve", invented_face(0, 1))
+    assert refused.value.matches == gallery.person("ada")
+    overrides = [refused.value.override]
+    for name, faces in [("bob", [(0, 1)]), ("eve", [(0, 2)]), ("eve", [(0, 1), (2, 1)])]:
+        with pytest.raises(ConflictError):
+            gallery.enroll(name, *(invented_face(*face) for face in faces), overrides=overrides)
+    assert gallery.enroll("eve", invented_face(0, 1), overrides=overrides)[0].person.scans == 1
+
+
+def test_a_careful_enrolment_needs_a_new_name(gallery):
+    with pytest.raises(NameTakenError):
+        gallery.enroll("ada", invented_face(0, 1), notes="Other notes", careful=True)
+    assert gallery.enroll("dan", invented_face(3), invented_face(3, 1), careful=True)[0].person.scans == 2
 
 
 def test_an_accent_spelled_either_way_is_one_name(empty):

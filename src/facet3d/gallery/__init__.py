@@ -5,16 +5,18 @@ Start at `gallery.Gallery`. Its calls go to `enrolment`, `search`, `rebuilding`,
 """
 
 from facet3d.gallery.entries import Change, DeviceKey, Enrolment, Person, StoredScan
-from facet3d.gallery.errors import GalleryBusyError, NameTakenError
+from facet3d.gallery.errors import ConflictError, GalleryBusyError, NameTakenError, OutdatedError
 from facet3d.gallery.gallery import Gallery
 
 __all__ = [
     "Change",
+    "ConflictError",
     "DeviceKey",
     "Enrolment",
     "Gallery",
     "GalleryBusyError",
     "NameTakenError",
+    "OutdatedError",
     "Person",
     "StoredScan",
 ]

@@ -1,11 +1,13 @@
 """Catches a scan that is filed under the wrong name, and leaves honest ones alone."""
 
+import hashlib
 import math
 
 import numpy as np
 
-from facet3d.errors import ScanError
 from facet3d.gallery import search
+from facet3d.gallery.entries import Person
+from facet3d.gallery.errors import ConflictError
 from facet3d.gallery.storage import people, scans
 from facet3d.gallery.storage.records import Encoded
 from facet3d.gallery.storage.transaction import Transaction
@@ -18,8 +20,17 @@ SURELY_SAME = Rates(fmr=1e-5, fpir=1e-3)
 _SHORTLIST = 64
 
 
-def check(transaction: Transaction, model: Model, row: people.Row | None, scan: Encoded) -> None:
-    """Raise a `conflict` unless the scan may be of the person in `row`, or of somebody new without one."""
+def find(
+    transaction: Transaction, model: Model, who: people.Row | str, scan: Encoded, rates: Rates
+) -> ConflictError | None:
+    """What speaks against the scan being of that person, or of somebody new with that name."""
+    row, name = (None, who) if isinstance(who, str) else (who, people.name_of(transaction, who))
+
+    def conflict(finding: str, score: float, matches: Person | None = None) -> ConflictError:
+        advice = "Check the name, or use force (--force) if it is right."
+        override = hashlib.sha256(ascii((scan.digest, name, matches and matches.id)).encode()).hexdigest()
+        return ConflictError(f"{finding} (score {score:.1f}). {advice}", matches, override[:32])
+
     probe, size = scan.template[None], people.count(transaction)
     slots = transaction.index.rows.nearest(model.search_vectors(probe)[0], _SHORTLIST)
     ids, names, templates = search.finalists(transaction, model, scan.template, slots, 1)
@@ -31,14 +42,11 @@ def check(transaction: Transaction, model: Model, row: people.Row | None, scan: 
     if others := [i for i, person_id in enumerate(ids) if not row or person_id != row.id]:
         best = max(others, key=scores.__getitem__)
         other = people.with_id(transaction, ids[best])
-        surely_same = scores[best] > max(SURELY_SAME.search_threshold(size), own)
+        surely_same = scores[best] > max(rates.search_threshold(size), own)
         if surely_same or scans.with_digest(transaction, other.number, scan.digest):
-            raise _conflict(f"this face is already enrolled as {names[best]!r}", scores[best])
+            finding = f"this face is already enrolled as {names[best]!r}"
+            return conflict(finding, scores[best], people.describe(transaction, other))
 
     if row and model.calibration.floor is not None and raw < model.calibration.doubt():
-        raise _conflict(f"this is not the face enrolled as {people.name_of(transaction, row)!r}", own)
-
-
-def _conflict(finding: str, score: float) -> ScanError:
-    advice = "Check the name, or use force (--force) if it is right."
-    return ScanError("conflict", f"{finding} (score {score:.1f}). {advice}")
+        return conflict(f"this is not the face enrolled as {name!r}", own)
+    return None

@@ -4,13 +4,14 @@ import functools
 import os
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from facet3d.batch import BatchOptions, register_all
 from facet3d.errors import ScanError, UsageError
 from facet3d.gallery import conflicts
 from facet3d.gallery.entries import Enrolment, Person, Who
+from facet3d.gallery.errors import NameTakenError
 from facet3d.gallery.fields import check_name
 from facet3d.gallery.storage import people, scans
 from facet3d.gallery.storage.records import Encoded, Origin, encode
@@ -32,6 +33,8 @@ class Terms:
     notes: str | None = None
     expires: int | None = None
     force: bool = False
+    overrides: Collection[str] = ()
+    careful: bool = False
 
 
 @dataclass
@@ -61,7 +64,10 @@ def add(transaction: Transaction, model: Model, job: Job, terms: Terms) -> Enrol
         raise ScanError("conflict", "it was removed from the gallery during this run. Run again to add it.")
     else:
         if not terms.force:
-            conflicts.check(transaction, model, row, scan)
+            rates = transaction.rates() if terms.careful else conflicts.SURELY_SAME
+            conflict = conflicts.find(transaction, model, row or str(who), scan, rates)
+            if conflict and conflict.override not in terms.overrides:
+                raise conflict
         row, scan_id = _store(transaction, model, row or str(who), scan, job.origin)
     if terms.notes:
         people.set_notes(transaction, row, terms.notes)
@@ -85,11 +91,15 @@ def _store(
 
 
 def add_together(store: Store, model: Model, jobs: list[Job], terms: Terms) -> list[Enrolment]:
-    enrolments = []
+    enrolments: list[Enrolment] = []
+    who = jobs[0].who
     with store.writing(create_with=model) as transaction:
+        if terms.careful and isinstance(who, str) and people.with_name(transaction, who):
+            raise NameTakenError(f"{who!r} is enrolled already. Add the scans to them, or use another name.")
         for job in jobs:
             try:
-                enrolments.append(add(transaction, model, job, terms))
+                enrolments.append(add(transaction, model, replace(job, who=who), terms))
+                who = enrolments[-1].person  # whose revision has just changed
             except ScanError as refusal:
                 raise refusal.at(job.origin.path) from None
     return [Enrolment(enrolments[-1].person, each.scan_id, each.added) for each in enrolments]

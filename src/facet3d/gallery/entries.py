@@ -1,8 +1,8 @@
 """What a gallery tells its callers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 
 def moment(seconds: int) -> datetime:
@@ -20,7 +20,10 @@ class _Entry:
 
 @dataclass(frozen=True)
 class Person(_Entry):
-    """`id` is opaque, survives a change of name, and is never given to anybody else."""
+    """`id` is opaque, survives a change of name, and is never given to anybody else.
+
+    `revision` changes whenever their name, notes, expiry or scans do.
+    """
 
     id: str
     name: str
@@ -28,6 +31,18 @@ class Person(_Entry):
     notes: str | None
     enrolled: datetime
     expires: datetime | None
+    revision: str
+
+    def as_of(self, revision: str) -> "Person":
+        """Stands for them only while that is their revision. Afterwards calls raise an OutdatedError."""
+        return replace(PinnedPerson(**vars(self)), revision=revision)
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_json().items() if key != "revision"}
+
+
+class PinnedPerson(Person):
+    """See `Person.as_of`."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +84,8 @@ class Enrolment:
     def to_json(self) -> dict[str, Any]:
         return {"name": self.person.name, "id": self.person.id, "scan": self.scan_id, "added": self.added}
 
+
+Order = Literal["oldest", "newest", "name", "expiry"]
 
 Who = str | Person
 """A name, or a Person, who is then found by id."""

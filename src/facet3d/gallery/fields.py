@@ -1,5 +1,6 @@
 """Names, notes and expiry, checked where they come in."""
 
+import re
 import time
 import unicodedata
 from datetime import date, datetime
@@ -8,6 +9,11 @@ from facet3d.errors import UsageError
 
 MAX_NAME = 500
 MAX_NOTES = 10_000
+
+# Accents, Hebrew and Arabic vowel points, and spaces of any width. Other scripts' marks make other letters.
+_IGNORED = re.compile(r"[\u0300-\u036f\u05b0-\u05c2\u064b-\u0652\s\u00ad\u200b-\u200f\u2060\ufeff]")
+# Letters that Unicode does not take apart, and the apostrophe that phones type.
+_PLAIN_LETTERS = str.maketrans("øłđðħ\u0131\u2019", "olddhi'") | str.maketrans({"æ": "ae", "œ": "oe"})
 
 
 def check_name(name: str) -> str:
@@ -24,8 +30,16 @@ def same_name(first: str, second: str) -> bool:
 
 
 def folded(name: str) -> str:
-    """The form in which names are searched."""
+    """The form in which the index holds names."""
     return _composed(_composed(name).casefold())
+
+
+def plain(name: str) -> str:
+    """The form in which names are searched and sorted: without accents, letter case or spacing."""
+    if name.isascii():
+        return "".join(name.lower().split())
+    letters = _IGNORED.sub("", unicodedata.normalize("NFKD", name).casefold())
+    return unicodedata.normalize("NFC", letters).translate(_PLAIN_LETTERS)
 
 
 def check_expiry(expires: date | None) -> int | None:

@@ -1,12 +1,12 @@
 """The Gallery: each call is one step here, and one level down does the work."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, TypeVar, Unpack, get_args
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from facet3d.batch import BatchOptions
 from facet3d.errors import GalleryError, ScanError, UsageError
 from facet3d.gallery import enrolment, fields, maintenance, rebuilding, search
 from facet3d.gallery.enrolment import Job, Terms
-from facet3d.gallery.entries import Change, Enrolment, Person, StoredScan, Who
+from facet3d.gallery.entries import Change, Enrolment, Order, Person, StoredScan, Who
 from facet3d.gallery.keys import DeviceKeys
 from facet3d.gallery.storage import people, records
 from facet3d.gallery.storage import scans as scan_rows
@@ -120,17 +120,21 @@ class Gallery:
         notes: str | None = None,
         expires: date | None = None,
         force: bool = False,
+        overrides: Collection[str] = (),
+        careful: bool = False,
         **options: Unpack[RegistrationOptions],
     ) -> list[Enrolment]:
         """Add scans of one person, new or known. If one is refused, none is added.
 
-        `force` accepts a face that seems to be somebody else's, or not this person's.
+        `force` accepts a face that seems to be somebody else's, or not this person's. `overrides` accept
+        only the ConflictErrors that they came from. `careful` is for somebody at a screen, who can be
+        asked: a name must be new, and any face that a search would take for somebody else's is a conflict.
         """
         if not scans:
             raise UsageError("Give at least one scan.")
         if not isinstance(who, Person):
             fields.check_name(who)
-        terms = Terms(fields.check_notes(notes), fields.check_expiry(expires), force)
+        terms = Terms(fields.check_notes(notes), fields.check_expiry(expires), force, overrides, careful)
         sources = map(enrolment.opened, scans)
         faces = [(records.Origin.of(source), register(source, **options)) for source in sources]
 
@@ -198,12 +202,21 @@ class Gallery:
             row = people.with_id(transaction, id or "") if name is None else people.find(transaction, name)
             return people.describe(transaction, row)
 
-    def people(self, search: str = "", *, offset: int = 0, limit: int | None = None) -> list[Person]:
-        """In order of enrolment, those whose name contains `search` in any letter case."""
+    def people(
+        self, search: str = "", *, order: Order = "oldest", offset: int = 0, limit: int | None = None
+    ) -> list[Person]:
+        """Those whose name contains `search`, whatever its accents, letter case and spacing."""
+        if order not in get_args(Order):
+            raise UsageError(f"The order is one of {', '.join(get_args(Order))}, and not {order!r}.")
         if offset < 0 or (limit or 0) < 0:
             raise UsageError("An offset or a limit cannot be negative.")
         with self._store.reading() as transaction:
-            return people.listing(transaction, search, offset, limit)
+            return people.listing(transaction, search, order, offset, limit)
+
+    def namesakes(self, name: str) -> list[Person]:
+        """Those whose name differs from this one at most in accents, letter case and spacing."""
+        with self._store.reading() as transaction:
+            return people.alike(transaction, name)
 
     def count(self, search: str = "") -> int:
         with self._store.reading() as transaction:
@@ -227,18 +240,21 @@ class Gallery:
         return records.face_from(record)
 
     def rename(self, who: Who, name: str) -> Person:
-        fields.check_name(name)
-        with self._store.writing() as transaction:
-            row = people.find(transaction, who)
-            people.rename(transaction, row, name)
-            return people.describe(transaction, row)
+        return self.annotate(who, name=name)
 
     def annotate(
-        self, who: Who, *, notes: str | EllipsisType | None = ..., expires: date | EllipsisType | None = ...
+        self,
+        who: Who,
+        *,
+        name: str | EllipsisType = ...,
+        notes: str | EllipsisType | None = ...,
+        expires: date | EllipsisType | None = ...,
     ) -> Person:
-        """Set a person's notes or expiry. None clears one, and what is left out stays."""
+        """Set a person's name, notes or expiry at once. What is left out stays; None clears the last two."""
         with self._store.writing() as transaction:
             row = people.find(transaction, who)
+            if name is not ...:
+                people.rename(transaction, row, fields.check_name(name))
             if notes is not ...:
                 people.set_notes(transaction, row, fields.check_notes(notes))
             if expires is not ...:

@@ -3,16 +3,17 @@
 Somebody who has expired is never found, even where they cannot be purged yet.
 """
 
+import hashlib
 import secrets
 from typing import NamedTuple
 
 from facet3d.arrays import Floats
 from facet3d.errors import UnknownPersonError
-from facet3d.gallery.entries import Person, Who, moment
-from facet3d.gallery.errors import NameTakenError
-from facet3d.gallery.fields import folded, same_name
+from facet3d.gallery.entries import Order, Person, PinnedPerson, Who, moment
+from facet3d.gallery.errors import NameTakenError, OutdatedError
+from facet3d.gallery.fields import folded, plain, same_name
 from facet3d.gallery.storage import scans, staging
-from facet3d.gallery.storage.blobs import HEADER_SIZE, content_of
+from facet3d.gallery.storage.blobs import content_of
 from facet3d.gallery.storage.records import pack_template, unpack_templates
 from facet3d.gallery.storage.transaction import Transaction
 
@@ -36,7 +37,7 @@ class Shortlist(NamedTuple):
 _COLUMNS = ", ".join(f"people.{column}" for column in Row._fields)
 _PRESENT = "(expires IS NULL OR expires > :now)"
 _NAMED = "people JOIN names ON names.cell = name_cell"
-_MATCHES = f"instr(substr(names.content, {HEADER_SIZE + 1}), :search)"
+_ORDERS = {"oldest": "number", "newest": "number DESC", "expiry": "expires NULLS LAST, number"}
 
 
 def with_id(transaction: Transaction, person_id: str) -> Row:
@@ -53,7 +54,10 @@ def with_name(transaction: Transaction, name: str) -> Row | None:
 
 def find(transaction: Transaction, who: Who) -> Row:
     if isinstance(who, Person):
-        return with_id(transaction, who.id)
+        found = with_id(transaction, who.id)
+        if isinstance(who, PinnedPerson) and describe(transaction, found).revision != who.revision:
+            raise OutdatedError("This person has changed since that revision. Look at them again first.")
+        return found
     if row := with_name(transaction, who):
         return row
     close = [stored for _, stored in _namesakes(transaction, who)]
@@ -74,19 +78,26 @@ def describe(transaction: Transaction, row: Row) -> Person:
     return _describe(transaction, "people.number = :key", key=row.number)[0]
 
 
-def listing(transaction: Transaction, search: str, offset: int, limit: int | None) -> list[Person]:
+def listing(
+    transaction: Transaction, search: str, order: Order, offset: int, limit: int | None
+) -> list[Person]:
     size = transaction.state.people  # also keeps a wild number within SQLite's integers
-    page = (
-        f"ORDER BY number LIMIT {size if limit is None else min(limit, size):d} OFFSET {min(offset, size):d}"
-    )
-    return _describe(transaction, f"{_MATCHES if search else 1} {page}", search=_needle(search))
+    offset, limit = min(offset, size), size if limit is None else min(limit, size)
+    if not search and order != "name":
+        return _describe(transaction, f"1 ORDER BY {_ORDERS[order]} LIMIT {limit:d} OFFSET {offset:d}")
+    page = _matching(transaction, search, order)[offset : offset + limit]
+    return [_describe(transaction, "people.number = :key", key=number)[0] for _, number in page]
+
+
+def alike(transaction: Transaction, name: str) -> list[Person]:
+    numbers = [number for found, number in _matching(transaction, name, "oldest") if found == plain(name)]
+    return [_describe(transaction, "people.number = :key", key=number)[0] for number in numbers]
 
 
 def count(transaction: Transaction, search: str = "") -> int:
     if not search:
         return transaction.state.people - len(expired(transaction))
-    query = f"SELECT count(*) FROM {_NAMED} WHERE {_PRESENT} AND {_MATCHES}"
-    return int(transaction.execute(query, {"now": transaction.now, "search": _needle(search)}).fetchone()[0])
+    return len(_matching(transaction, search, "oldest"))
 
 
 def in_slots(transaction: Transaction, slots: list[int]) -> Shortlist:
@@ -212,21 +223,28 @@ def _select(transaction: Transaction, condition: str, key: object = None) -> lis
 
 def _describe(transaction: Transaction, condition: str, **values: object) -> list[Person]:
     rows = transaction.execute(
-        "SELECT id, names.content, (SELECT count(*) FROM scans WHERE person = people.number), "
+        "SELECT id, names.content, (SELECT group_concat(id) FROM scans WHERE person = people.number), "
         f"notes_cell, enrolled, expires FROM {_NAMED} WHERE {_PRESENT} AND {condition}",
         {"now": transaction.now, **values},
     )
-    return [
-        Person(
-            person_id,
-            _name(content_of(label)),
-            scan_count,
-            transaction.details.get(notes_cell).decode() if notes_cell else None,
-            moment(enrolled),
-            moment(expires) if expires else None,
-        )
-        for person_id, label, scan_count, notes_cell, enrolled, expires in rows
-    ]
+    found = []
+    for person_id, label, joined_ids, notes_cell, enrolled, expires in rows:
+        name, scan_ids = _name(content_of(label)), sorted(joined_ids.split(",")) if joined_ids else []
+        notes = transaction.details.get(notes_cell).decode() if notes_cell else None
+        revision = hashlib.sha256(ascii((name, scan_ids, notes, expires)).encode()).hexdigest()[:16]
+        until = moment(expires) if expires else None
+        found.append(Person(person_id, name, len(scan_ids), notes, moment(enrolled), until, revision))
+    return found
+
+
+def _matching(transaction: Transaction, search: str, order: Order) -> list[tuple[str, int]]:
+    """The plain name and the number of everybody whose name contains `search`."""
+    columns = _ORDERS.get(order, "number")
+    query = f"SELECT names.content, number FROM {_NAMED} WHERE {_PRESENT} ORDER BY {columns}"
+    rows = transaction.execute(query, {"now": transaction.now})
+    needle, named = plain(search), ((plain(_name(content_of(label))), number) for label, number in rows)
+    found = [(name, number) for name, number in named if needle in name]
+    return sorted(found) if order == "name" else found
 
 
 def _namesakes(transaction: Transaction, name: str) -> list[tuple[Row, str]]:
@@ -238,8 +256,3 @@ def _namesakes(transaction: Transaction, name: str) -> list[tuple[Row, str]]:
 
 def _name(label: bytes) -> str:
     return label.partition(b"\0")[0].decode()
-
-
-def _needle(search: str) -> bytes:
-    # A zero byte would find the separator in every label; 0xFF is in no UTF-8.
-    return folded(search).encode(errors="surrogatepass").replace(b"\0", b"\xff")
