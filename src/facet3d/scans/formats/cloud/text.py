@@ -79,7 +79,8 @@ def read_columns(content: bytes, layout: TextLayout) -> Floats:
 def _regular_rows(block: bytes, layout: TextLayout) -> Floats | None:
     """The columns of a block that has rows of one width and nothing else."""
     text, mark = block.decode(errors="replace"), layout.separator
-    if any(sign in text for sign in COMMENTS) or not text.endswith("\n"):
+    # One character is found many times faster than two.
+    if any(sign[0] in text and sign in text for sign in COMMENTS) or not text.endswith("\n"):
         return None
     if layout.decimal_comma and ("." in text or mark == ","):
         return None
@@ -91,23 +92,24 @@ def _regular_rows(block: bytes, layout: TextLayout) -> Floats | None:
     if (width := len(cells_of(next(filter(str.strip, lines)), mark))) not in layout.widths:
         return None
     cell_types = [(str(index), float if index in layout.columns else "U1") for index in range(width)]
+    takes_all = layout.columns == list(range(width))
     has_holes = mark != " " and mark * 2 in text
     try:
         table = np.loadtxt(
             lines,
-            cell_types,
+            float if takes_all else cell_types,
             comments=None,
             delimiter=mark.strip() or None,
             converters=dict.fromkeys(layout.columns, _number_or_hole) if has_holes else None,
             quotechar='"',
-            ndmin=1,
+            ndmin=2 if takes_all else 1,
         )
     except ValueError:
         return None
     # A quote that is not closed swallows the lines below it.
     if '"' in text and len(table) != sum(map(bool, lines)):
         return None
-    return np.column_stack([table[str(column)] for column in layout.columns])
+    return table if takes_all else np.column_stack([table[str(column)] for column in layout.columns])
 
 
 def _number_or_hole(cell: str) -> float:
