@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from facet3d.arrays import Floats, Ints
-from facet3d.jit import kernel
+from facet3d.jit import inline_kernel, kernel
+
+_NARROW = 8  # so few columns are tried sooner than the edges are found
 
 
 @kernel
@@ -15,6 +17,7 @@ def rasterise(vertices: Floats, triangles: Ints, rows: int, columns: int) -> tup
     `vertices` are (column, row, nearness), where nearness is anything that is linear across the
     image and grows towards the viewer: z in a parallel view, 1 / distance in a perspective one.
     Returns the nearness (-inf where nothing is seen) and the triangle seen (-1 likewise).
+    A triangle costs its height in rows and its area in pixels, however thin and slanted it is.
     """
     nearest = np.full((rows, columns), -np.inf, np.float32)
     seen = np.full((rows, columns), -1, np.int32)
@@ -28,7 +31,12 @@ def rasterise(vertices: Floats, triangles: Ints, rows: int, columns: int) -> tup
         if not (left <= right and top <= bottom and abs(area) > 1e-12):
             continue
         for row in range(math.ceil(top), math.floor(bottom) + 1):
-            for column in range(math.ceil(left), math.floor(right) + 1):
+            first, last = left, right
+            if right - left > _NARROW:
+                first, last = _inside_edge(au, av, bu, bv, area, row, first, last)
+                first, last = _inside_edge(bu, bv, cu, cv, area, row, first, last)
+                first, last = _inside_edge(cu, cv, au, av, area, row, first, last)
+            for column in range(math.ceil(first), math.floor(last) + 1):
                 of_b = ((column - au) * (cv - av) - (cu - au) * (row - av)) / area
                 of_c = ((bu - au) * (row - av) - (column - au) * (bv - av)) / area
                 of_a = 1 - of_b - of_c
@@ -38,3 +46,16 @@ def rasterise(vertices: Floats, triangles: Ints, rows: int, columns: int) -> tup
                         nearest[row, column] = nearness
                         seen[row, column] = triangle
     return nearest, seen
+
+
+@inline_kernel
+def _inside_edge(
+    au: float, av: float, bu: float, bv: float, area: float, row: int, first: float, last: float
+) -> tuple[float, float]:
+    """Those columns of a row that lie on the triangle's side of the edge from a to b, and one to spare."""
+    if av == bv:
+        return first, last
+    crossing = au + (row - av) * (bu - au) / (bv - av)
+    if (bv > av) == (area > 0):
+        return first, max(min(last, crossing + 1), first - 1)
+    return min(max(first, crossing - 1), last + 1), last

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from scipy.spatial import KDTree
+from scipy.spatial import Delaunay, KDTree
 from scipy.spatial.transform import Rotation
 
+from facet3d.errors import ScanError
 from facet3d.raster import rasterise
 from facet3d.registration import grid, reference_face, sampling
 from facet3d.registration.align import icp
@@ -103,6 +104,28 @@ def test_rasterising_keeps_the_nearer_surface():
     assert depth[:, :9] == pytest.approx(np.tile(np.maximum(np.arange(9), 3.5), (9, 1)), abs=1e-5)
     assert (seen[:, :4] >= 2).all()
     assert (seen[:, 9:] == -1).all()
+
+
+def test_thin_and_slanted_triangles_cover_the_pixels_inside_them():
+    random, nodes = np.random.default_rng(0), np.indices((40, 60))[::-1].reshape(2, -1).T
+    for thinness in np.geomspace(1, 100, 60):
+        corners = random.uniform(-30, 90, (3, 3)).astype(np.float32)
+        corners[2] = corners[1] + (corners[2] - corners[1]) / thinness
+        inside = Delaunay(corners[:, :2]).find_simplex(nodes) >= 0
+        seen = rasterise(corners, np.array([[0, 1, 2]], np.int32), 40, 60)[1]
+        assert np.array_equal(seen.ravel() >= 0, inside)
+
+
+@pytest.mark.parametrize(("width", "few", "many"), [(0.01, 2000, 50_000), (150, 20, 1000)])
+def test_the_work_of_drawing_a_mesh_is_bounded(width, few, many):
+    def heap_of(count):
+        corners = np.array([[-80, -90, 0], [80, 90, 0], [80 - width, 90, 0]], float)
+        return sampling.around_face(Scan(corners, np.tile([0, 1, 2], (count, 1))), np.eye(3, 4))
+
+    assert np.array_equal(heap_of(few), heap_of(1))
+    with pytest.raises(ScanError, match="100 times over") as refused:
+        heap_of(many)
+    assert refused.value.code == "too_large"
 
 
 def test_a_mesh_is_sampled_by_area_and_not_by_vertex():

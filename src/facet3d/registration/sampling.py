@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from facet3d.arrays import Floats, Ints
+from facet3d.arrays import Bools, Floats, Ints
+from facet3d.errors import ScanError
 from facet3d.jit import kernel
 from facet3d.raster import rasterise
 from facet3d.registration.align.icp import move, moved
@@ -20,6 +21,8 @@ _MESH_SPACING, _MOST_MESH_POINTS = 2.5, 1_000_000
 # What is kept around a face, in face axes: the crop and about 20 mm more.
 _HALF_WIDTH, _MIDDLE_Y, _HALF_HEIGHT, _BACK, _FRONT = 85.0, 5.0, 100.0, -105.0, 40.0
 _VIEW_PITCH = 0.9
+# Drawing a head covers the view two or three times.
+_MOST_LAYERS = 100
 
 
 def middle_and_units(scan: Scan) -> tuple[Floats, list[float]]:
@@ -44,11 +47,18 @@ def around_face(scan: Scan, face_from_file: Floats) -> Floats:
     if (triangles := _surface_triangles(scan)) is None:
         return _near_face(scan.points, face_from_file)
     vertices = moved(scan.points, face_from_file)
-    not_in_the_way = vertices[triangles, 2].min(axis=1) < _FRONT
     corner = np.array([-_HALF_WIDTH, _MIDDLE_Y - _HALF_HEIGHT, 0], np.float32)
     scale = np.array([_VIEW_PITCH, _VIEW_PITCH, 1], np.float32)
     size = int(2 * _HALF_HEIGHT / _VIEW_PITCH), int(2 * _HALF_WIDTH / _VIEW_PITCH)
-    depth, seen = rasterise((vertices - corner) / scale, triangles[not_in_the_way], *size)
+    pixels = (vertices - corner) / scale
+    in_view, work = _in_view(pixels, triangles, *size)
+    if work > _MOST_LAYERS * math.prod(size):
+        raise ScanError(
+            "too_large",
+            f"its triangles cover the face more than {_MOST_LAYERS} times over, as no scanned surface does. "
+            "Mesh it again, or save its points alone.",
+        )
+    depth, seen = rasterise(pixels, triangles[in_view], *size)
     rows, columns = np.nonzero(seen >= 0)
     view = np.stack([columns, rows, depth[rows, columns]], -1, dtype=np.float32, casting="unsafe")
     return _near_face(view * scale + corner, np.eye(3, 4))
@@ -111,6 +121,21 @@ def _on_triangles(vertices: Floats, triangles: Ints) -> Floats:
                 points[count, axis] = a[axis] + u * (b[axis] - a[axis]) + v * (c[axis] - a[axis])
             count += 1
     return points[:count]
+
+
+@kernel
+def _in_view(pixels: Floats, triangles: Ints, rows: int, columns: int) -> tuple[Bools, float]:
+    """The triangles that may show and are not in front of the face, and about how many pixels they cost."""
+    in_view, work = np.zeros(len(triangles), np.bool_), 0.0
+    for t in range(len(triangles)):
+        a, b, c = pixels[triangles[t, 0]], pixels[triangles[t, 1]], pixels[triangles[t, 2]]
+        width = min(max(a[0], b[0], c[0]), columns) - max(min(a[0], b[0], c[0]), 0)
+        height = min(max(a[1], b[1], c[1]), rows) - max(min(a[1], b[1], c[1]), 0)
+        if width >= 0 and height >= 0 and min(a[2], b[2], c[2]) < _FRONT:
+            area = abs((b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])) / 2
+            in_view[t] = True
+            work += height + min(width * height, area)
+    return in_view, work
 
 
 @kernel
