@@ -1,5 +1,6 @@
 """Named errors. Each carries a stable code and a message that says what to do."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 ScanCode = Literal[
@@ -46,6 +47,16 @@ class ScanError(Facet3DError):
     def __reduce__(self) -> tuple[Any, ...]:
         # Refusals travel back from cluster workers.
         return ScanError, (self.code, self.reason, self.hint, self.path)
+
+
+class MixedBurstError(ScanError):
+    """Two frames of one attempt seem to show different people. `frames` are their places, from 0."""
+
+    def __init__(self, frames: Sequence[int], names: Sequence[str] | None = None):
+        first, second = (names[frame] if names else f"scan {frame + 1}" for frame in frames)
+        reason = f"{first} and {second} may show different people. Scan one person at a time."
+        super().__init__("mixed_burst", reason)
+        self.frames = frames
 
 
 class UsageError(Facet3DError, ValueError):

@@ -45,7 +45,12 @@ def test_a_burst_gets_one_decision_and_must_show_one_person(service):
     reply = service.send("/v1/identify", "ada.ply", "wall.ply", "ada-probe.ply").json()
     assert reply["name"] == "ada"
     assert any("wall.ply" in note for note in reply["notes"])
-    assert service.send("/v1/identify", "ada.ply", "grace.ply").json()["error"]["code"] == "mixed_burst"
+    mixed = service.send("/v1/identify", "cut.ply", "ada.ply", "grace.ply").json()["error"]
+    assert (mixed["code"], mixed["message"][:21]) == ("mixed_burst", "ada.ply and grace.ply")
+
+
+def test_the_lowest_rates_get_an_answer(service):
+    assert service.send("/v1/identify", "ada.ply", fmr=1e-100, fpir=1e-100).json()["threshold"] > 100
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from facet3d.service import access
 from facet3d.service.errors import RequestError
 from facet3d.service.routes import decisions, page, people
 
-PUBLIC = {"/", "/docs", "/page/{name}"}
+PUBLIC = {"/", "/docs", "/docs/", "/page/{name:path}"}
 FOR_DEVICES = {"/v1/identify", "/v1/verify"}
 PROTECTED = [
     (method, route.path)
@@ -62,7 +62,7 @@ def test_a_missing_wrong_or_too_weak_key_is_refused(service, door, method, route
         f"Bearer {door}x",
     ]
     assert [status(authorization) for authorization in wrong] == [401] * len(wrong)
-    assert status(f"Bearer {door}") == (415 if route in FOR_DEVICES else 403)
+    assert status(f"Bearer {door}") == (400 if route in FOR_DEVICES else 403)
     assert status(f"Bearer {ticket_of(service)}") == (
         200 if (method, route) == ("POST", "/v1/session") else 403
     )

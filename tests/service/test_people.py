@@ -2,6 +2,7 @@ import json
 import sqlite3
 import threading
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 
@@ -57,6 +58,59 @@ def test_a_refused_request_changes_nothing(service):
         (400, "usage"),
     ]
     assert service.gallery.changes() == before
+
+
+def test_a_change_from_an_outdated_revision_is_refused(serve):
+    service = serve()
+    shown = service.send("/v1/people", "ada-probe.ply", name="ada").json()
+    url, old = f"/v1/people/{shown['id']}", {"revision": shown["revision"]}
+    first, second = service.gallery.scans("ada")
+    assert service.client.delete(f"{url}/scans/{first.id}", params=old).is_success
+    before = service.gallery.changes("ada")
+    replies = [
+        service.client.delete(f"{url}/scans/{second.id}", params=old),
+        service.client.delete(url, params=old),
+        service.client.patch(url, json={"notes": "x", **old}),
+        service.send(f"{url}/scans", "ada.ply", **old),
+    ]
+    assert {(reply.status_code, reply.json()["error"]["code"]) for reply in replies} == {(409, "outdated")}
+    assert service.client.delete(url, params={"revison": shown["revision"]}).status_code == 400
+    assert service.gallery.changes("ada") == before
+
+
+def test_a_conflict_names_the_person_and_its_override_covers_nothing_else(serve):
+    service = serve()
+    refusal = service.send("/v1/people", "ada-probe.ply", name="bob").json()
+    assert refusal["matches"] == service.client.get("/v1/people").json()["people"][0]
+    attempts = [("eve", "ada-probe.ply"), ("bob", "ada-probe.ply", "grace.ply"), ("bob", "ada-probe.ply")]
+    replies = [
+        service.send("/v1/people", *scans, name=name, override=refusal["override"])
+        for name, *scans in attempts
+    ]
+    assert [reply.status_code for reply in replies] == [409, 409, 201]
+
+
+@pytest.mark.parametrize("expires", ["2931-05-01", "29310501", 29310501, " 2931-05-01 00:00"])
+def test_a_day_is_never_taken_for_seconds_since_1970(serve, expires):
+    service = serve()
+    assert service.client.patch(
+        f"/v1/people/{service.gallery.person('ada').id}", json={"expires": expires}
+    ).is_success
+    assert service.gallery.person("ada").expires == datetime(2931, 5, 1).astimezone()
+
+
+def test_a_faulty_field_is_explained_in_plain_words(service):
+    url = f"/v1/people/{service.gallery.person('ada').id}"
+    for reply, message in [
+        (service.client.patch(url, json={"name": "x" * 501}), "`name` may have 500 characters at most."),
+        (service.client.patch(url, json={"note": "x"}), "`note` is not a field of this request."),
+        (service.client.patch(url, json={"expires": "1/5/2031"}), "`expires` must be a day or a time"),
+        (service.client.get("/v1/people?limit=x"), "`limit` must be a valid integer"),
+        (service.send("/v1/people", "ada.ply"), "`name` is missing."),
+        (service.send("/v1/identify", "ada.ply", fmr="1e-320"), "`fmr` must be 1e-100 or more."),
+        (service.send("/v1/identify?fmr=1e-12", "ada.ply"), "'fmr' does not belong in this URL."),
+    ]:
+        assert (reply.status_code, reply.json()["error"]["message"][: len(message)]) == (400, message)
 
 
 def test_names_come_back_as_typed_and_in_pages(serve):

@@ -1,6 +1,8 @@
 """facet3d identify and facet3d verify"""
 
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -38,9 +40,9 @@ def identify(
         scans = scan_files(scans, out)
         migrate(people, out, flags.jobs)
         if burst:
-            faces, paths = _burst(scans, flags, out)
-            if faces:
-                _show(search(*faces), paths, out)
+            with _burst(scans, flags, out) as (faces, paths):
+                if faces:
+                    _show(search(*faces), paths, out)
             return
         with flags.open() as options, out.progress("Identifying") as progress:
             for path, result in zip(
@@ -61,11 +63,11 @@ def verify(
     """
     with open_gallery(gallery) as people:
         person = people.person(name)
-        faces, paths = _burst(scan_files(scans, out), flags, out)
-        if not faces:
-            return
-        migrate(people, out, flags.jobs)
-        result = people.verify(person, *faces, fmr=fmr)
+        with _burst(scan_files(scans, out), flags, out) as (faces, paths):
+            if not faces:
+                return
+            migrate(people, out, flags.jobs)
+            result = people.verify(person, *faces, fmr=fmr)
     verdict = f"{'Matches' if result.match else 'Does not match'} {person.name}"
     text = f"{verdict} (score {result.score:.1f}, threshold {result.threshold:.1f})"
     out.result({**paths, "ok": True, **result.to_json()}, text)
@@ -75,7 +77,8 @@ def verify(
         raise typer.Exit(NO_MATCH)
 
 
-def _burst(scans: list[Path], flags: ScanFlags, out: Output) -> tuple[list["Face"], dict[str, Any]]:
+@contextmanager
+def _burst(scans: list[Path], flags: ScanFlags, out: Output) -> Iterator[tuple[list["Face"], dict[str, Any]]]:
     """The usable frames, and their paths as a result gives them. The others are reported."""
     from facet3d.batch import register_all
     from facet3d.gallery.search import Burst
@@ -86,7 +89,8 @@ def _burst(scans: list[Path], flags: ScanFlags, out: Output) -> tuple[list["Face
     for refusal in burst.refusals:
         out.refusal(refusal)
     paths = [str(path) for path, frame in zip(scans, burst.frames, strict=True) if frame in burst.faces]
-    return burst.faces, {"path": next(iter(paths), None), "paths": paths}
+    with burst.naming(list(map(str, scans))):
+        yield burst.faces, {"path": next(iter(paths), None), "paths": paths}
 
 
 def _show(result: "Identification", paths: dict[str, Any], out: Output) -> None:

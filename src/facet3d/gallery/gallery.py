@@ -182,7 +182,8 @@ class Gallery:
         def decide(model: Model) -> Identification:
             return search.identify(self._store, model, model.encode_burst(burst.faces), top, fmr, fpir)
 
-        return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)), *notes)
+        with burst.naming():
+            return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)), *notes)
 
     def verify(
         self, who: Who, *scans: FaceSource, fmr: float | None = None, **options: Unpack[RegistrationOptions]
@@ -193,7 +194,8 @@ class Gallery:
         def decide(model: Model) -> Comparison:
             return search.verify(self._store, model, model.encode_burst(burst.faces), who, fmr)
 
-        return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)), *notes)
+        with burst.naming():
+            return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)), *notes)
 
     def person(self, name: str | None = None, *, id: str | None = None) -> Person:
         if (name is None) == (id is None):

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.errors import ScanError, UsageError
+from facet3d.errors import MixedBurstError, ScanError, UsageError
 from facet3d.gallery.entries import Who
 from facet3d.gallery.storage import people
 from facet3d.gallery.storage.records import unpack_templates
@@ -46,6 +46,15 @@ class Burst:
     @property
     def refusals(self) -> list[ScanError]:
         return [frame for frame in self.frames if isinstance(frame, ScanError)]
+
+    @contextmanager
+    def naming(self, names: Sequence[str] | None = None) -> Iterator[None]:
+        """A mixed burst is found among the usable frames. This tells of it by the frames that were given."""
+        try:
+            yield
+        except MixedBurstError as error:
+            places = [place for place, frame in enumerate(self.frames) if isinstance(frame, Face)]
+            raise MixedBurstError([places[frame] for frame in error.frames], names) from None
 
     def noted_in(self, decision: Decision, *more: str) -> Decision:
         left_out: list[str] = [f"A frame was left out: {refusal}" for refusal in self.refusals]

@@ -13,6 +13,7 @@ from facet3d.errors import UsageError
 
 DEFAULT_FMR = 1e-4
 DEFAULT_FPIR = 0.01
+LOWEST_RATE = 1e-100  # Far below any use, and far above where the arithmetic overflows.
 
 # Two people who both pass are a near tie unless strangers reach the best score ten times more rarely.
 AMBIGUITY_GAP = 1.0
@@ -32,6 +33,8 @@ class Rates:
         for name, rate in asdict(self).items():
             if not 0 < rate < 1:
                 raise UsageError(f"{name} must lie between 0 and 1, such as 0.001 for 0.1%, not {rate}.")
+            if rate < LOWEST_RATE:
+                raise UsageError(f"{name} must be {LOWEST_RATE:g} or more, not {rate}.")
 
     def threshold(self) -> float:
         return -math.log10(self.fmr)

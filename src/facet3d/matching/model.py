@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.errors import ModelError, ScanError, UsageError
+from facet3d.errors import MixedBurstError, ModelError, UsageError
 from facet3d.matching import modelfile
 from facet3d.matching.calibration import cohort
 from facet3d.matching.calibration.curve import Calibration
@@ -81,9 +81,7 @@ class Model:
             raw[joined] = -np.inf
             joined.append(int(raw.argmax()))
             if raw.max() < self.calibration.doubt():
-                first, second = sorted([joined[0] + 1, joined[-1] + 1])
-                reason = f"scans {first} and {second} may show different people. Scan one person at a time."
-                raise ScanError("mixed_burst", reason)
+                raise MixedBurstError(sorted([joined[0], joined[-1]]))
         return self.pool(templates)
 
     def scores(self, probes: Floats, people: Floats) -> Floats:

@@ -4,17 +4,18 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from starlette.middleware import Middleware
 
 import facet3d
 from facet3d.gallery import Gallery
 from facet3d.parallel import single_threaded_blas
-from facet3d.service import replies
+from facet3d.service import reference, replies
 from facet3d.service.browsers import SameSiteOnly
 from facet3d.service.errors import EXPECTED, Reply, let_go, reply_to
 from facet3d.service.exchange import Exchange
-from facet3d.service.gate import Gate, is_public
+from facet3d.service.forms import refuse_stray_query
+from facet3d.service.gate import Gate
 from facet3d.service.routes import decisions, page, people
 from facet3d.service.settings import Settings
 from facet3d.service.state import Service
@@ -38,6 +39,7 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
     app = _Application(
         title="facet3d",
         summary="Recognise people from 3D face scans.",
+        description=reference.guide(settings),
         version=facet3d.__version__,
         lifespan=lifespan,
         middleware=[  # Outermost first.
@@ -54,8 +56,8 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service = service
-    app.include_router(decisions.router, responses=_FAILURES)
-    app.include_router(people.router, responses=_FAILURES)
+    for router in (decisions.router, people.router):
+        app.include_router(router, responses=_FAILURES, dependencies=[Depends(refuse_stray_query)])
     app.include_router(page.router)
     app.get("/health", response_model=replies.Done, tags=["Service"])(health)
     return app
@@ -73,10 +75,4 @@ async def _explain(_: Request, error: Exception) -> Reply:
 
 class _Application(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """Adds the key, which the gate checks out of the framework's sight."""
-        document = super().openapi()
-        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        for path, operations in document["paths"].items():
-            for operation in operations.values():
-                operation["security"] = [] if is_public(path) else [{"key": []}]
-        return document
+        return reference.completed(super().openapi())

@@ -12,11 +12,34 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from facet3d.errors import Facet3DError, ScanError
+from facet3d.gallery import ConflictError
+from facet3d.service import views
 
 logger = logging.getLogger("facet3d.service")
 
-_STATUS_OF_CODE = {"usage": 400, "unknown_person": 404, "conflict": 409, "name_taken": 409, "too_large": 413}
+_STATUS_OF_CODE = {
+    "usage": 400,
+    "unknown_person": 404,
+    "conflict": 409,
+    "name_taken": 409,
+    "outdated": 409,
+    "too_large": 413,
+}
 _ROUTING_CODES = {404: "not_found", 405: "method_not_allowed"}
+# Pydantic's own words are those of a Python programmer.
+_FIELD_FAULTS = {
+    "missing": "is missing",
+    "extra_forbidden": "is not a field of this request",
+    "string_too_short": "cannot be empty",
+    "string_too_long": "may have {max_length:,} characters at most",
+    "too_short": "must be given at least {min_length} times",
+    "too_long": "may be given {max_length} times at most",
+    "greater_than": "must be above {gt:g}",
+    "greater_than_equal": "must be {ge:g} or more",
+    "less_than": "must be below {lt:g}",
+    "less_than_equal": "must be {le:,} or less",
+    "value_error": "{error}",
+}
 
 
 class Reply(JSONResponse):
@@ -58,10 +81,12 @@ def reply_to(error: Exception) -> Reply:
             code = _ROUTING_CODES.get(error.status_code, "usage")
             return _failure(error.status_code, code, f"{error.detail}. See /docs.", error.headers)
         case RequestValidationError() | ValidationError():
-            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5])
-            return _failure(400, "usage", " ".join(faults))
+            return _failure(400, "usage", " ".join(map(_sentence, error.errors()[:5])))
         case ScanError():
-            refusal = {"path": error.path, "ok": False, "error": error.to_json()}
+            refusal = views.refusal(error)
+            if isinstance(error, ConflictError):
+                refusal["matches"] = error.matches and views.person(error.matches)
+                refusal["override"] = error.override
             return Reply(refusal, _STATUS_OF_CODE.get(error.code, 422))
         case Facet3DError(code="busy"):
             return reply_to(busy())
@@ -71,6 +96,15 @@ def reply_to(error: Exception) -> Reply:
             logger.error("%s", error)
             return _failure(500, error.code, "The gallery cannot be used. The service's log says why.")
     return _failure(500, "error", "This is a fault in facet3d. The service's log says where.")
+
+
+def _sentence(fault: Any) -> str:
+    fields = [part for part in fault["loc"] if isinstance(part, str) and part not in ("body", "query")]
+    subject = f"`{fields[0]}`" if fields else "The body"
+    if words := _FIELD_FAULTS.get(fault["type"]):
+        return f"{subject} {words.format(**fault.get('ctx', {}))}."
+    _, should, rest = fault["msg"].partition(" should ")
+    return f"{subject} must {rest}." if should else f"{subject} cannot be read: {fault['msg']}."
 
 
 def _failure(status: int, code: str, message: str, headers: Any = None) -> Reply:

@@ -12,7 +12,9 @@ from facet3d.service.errors import EXPECTED, logger, reply_to
 from facet3d.text import printable
 
 # Callers can put anything in a path, so the log shows only the service's own words, and real ids.
-_WORD = re.compile("|v1|identify|verify|compare|people|search|scans|face|session|samples|docs|openapi.json")
+_WORD = re.compile(
+    "|v1|setup|camera|samples|identify|verify|compare|people|search|scans|face|session|docs|openapi.json"
+)
 _CLIENT_LEFT = 499
 
 

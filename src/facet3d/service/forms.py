@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, WithJsonSchema
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import FormParser, parse_options_header
 from starlette.requests import Request
 
 from facet3d.errors import UsageError
+from facet3d.gallery.entries import Order
 from facet3d.gallery.fields import MAX_NAME, MAX_NOTES
+from facet3d.matching.decision import LOWEST_RATE
 from facet3d.registration import RegistrationOptions
 from facet3d.scans import Upload
 from facet3d.service.errors import RequestError
@@ -29,11 +31,37 @@ class Part:
     content: bytes = field(repr=False)
 
 
+def _time(given: object) -> datetime | None:
+    """Pydantic alone would take 20310501 for seconds since 1970."""
+    if given is None:
+        return None
+    try:
+        return datetime.fromisoformat(
+            (given.decode() if isinstance(given, bytes) else str(given)).strip().upper()
+        )
+    except ValueError:
+        raise ValueError("must be a day or a time, such as 2031-05-01 or 2031-05-01T18:00+02:00") from None
+
+
 File = Annotated[InstanceOf[Part], WithJsonSchema({"type": "string", "format": "binary"})]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
 Notes = Annotated[str | None, Field(max_length=MAX_NOTES, description="Such as the consent given.")]
-Expires = Annotated[datetime | None, Field(description="When to erase the person, such as 2031-05-01.")]
-Rate = Annotated[float | None, Field(gt=0, lt=1, description="An error rate below the service's own.")]
+Expires = Annotated[
+    datetime | None,
+    BeforeValidator(_time),
+    Field(
+        description="When to erase the person, such as `2031-05-01T18:00+02:00`. A day alone means its "
+        "first moment. Without an offset, the service's time zone is meant."
+    ),
+]
+_Rate = Annotated[float | None, Field(ge=LOWEST_RATE, lt=1)]
+Fmr = Annotated[
+    _Rate, Field(description="How often a stranger may pass one comparison. Can only be lowered.")
+]
+Fpir = Annotated[_Rate, Field(description="How often a search may name a stranger. Can only be lowered.")]
+Revision = Annotated[
+    str | None, Field(description="Refuse the change unless this is still the person's `revision`.")
+]
 Offset = Annotated[int, Field(ge=0, le=10**9, description="How many people to skip.")]
 Limit = Annotated[int, Field(ge=1, le=1000, description="How many people to give.")]
 
@@ -45,7 +73,12 @@ class _Strict(BaseModel):
 
 
 class Scans(_Strict):
-    scan: list[File] = Field(min_length=1, max_length=MOST_SCANS, description="A scan file. May be repeated.")
+    scan: list[File] = Field(
+        min_length=1,
+        max_length=MOST_SCANS,
+        description="A scan file, whose name tells its format.",
+        examples=[["ada.ply"]],
+    )
     camera: list[File] = Field([], description="The camera file of depth images: one for all, or one each.")
     depth_scale: float | None = Field(None, gt=0, description="Depth counts per metre, or metres per count.")
     scale: float | None = Field(None, gt=0, description="Millimetres per file unit, if not mm, cm or m.")
@@ -74,34 +107,57 @@ class Scans(_Strict):
 
 class IdentifyForm(Scans):
     top: int = Field(5, ge=1, le=100, description="How many candidates to give.")
-    fmr: Rate = None
-    fpir: Rate = None
-    pictures: bool = Field(False, description="Add the registered face, and each candidate's difference map.")
+    fmr: Fmr = None
+    fpir: Fpir = None
+    pictures: bool = Field(False, description="Add what a screen shows: the face, difference maps and more.")
 
 
 class VerifyForm(Scans):
-    name: Name | None = Field(None, description="Who the person claims to be. Give this or `id`.")
+    name: Name | None = Field(
+        None, description="Who the person claims to be. Give this or `id`.", examples=["Ada"]
+    )
     id: Name | None = Field(None, description="Their id, which survives a change of name.")
-    fmr: Rate = None
+    fmr: Fmr = None
 
 
 class CompareForm(Scans):
-    scan: list[File] = Field(min_length=2, max_length=2, description="The two scan files.")
-    fmr: Rate = None
+    scan: list[File] = Field(
+        min_length=2, max_length=2, description="The two scan files.", examples=[["ada.ply", "probe.ply"]]
+    )
+    fmr: Fmr = None
 
 
-class MoreScansForm(Scans):
+class Enrolling(Scans):
     notes: Notes = None
     expires: Expires = None
-    force: bool = Field(False, description="Enrol a face even if it seems to be somebody else's.")
+    force: bool = Field(False, description="Enrol every face, even one that seems to be somebody else's.")
+    override: list[str] = Field([], description="From a `conflict`: accepts that one scan under that name.")
+    careful: bool = Field(
+        False,
+        description="For a screen, where somebody can be asked: `name` must be new, and any face that a "
+        "search would take for somebody else's is a `conflict`.",
+    )
 
 
-class EnrolForm(MoreScansForm):
-    name: Name = Field(description="Whose scans these are.")
+class EnrolForm(Enrolling):
+    name: Name = Field(description="Whose scans these are.", examples=["Ada"])
+
+
+class MoreScansForm(Enrolling):
+    revision: Revision = None
 
 
 class Search(_Strict):
-    text: str = Field("", max_length=MAX_NAME, description="Part of a name, in any letter case.")
+    text: str = Field(
+        "",
+        max_length=MAX_NAME,
+        description="Part of a name, whatever its accents, letter case and spacing.",
+        examples=["ada"],
+    )
+    whole: bool = Field(
+        False, description="The text is a whole name. This finds its namesakes, oldest first."
+    )
+    order: Order = Field("oldest", description="By time of enrolment, by name, or soonest expiry first.")
     offset: Offset = 0
     limit: Limit = 100
 
@@ -109,12 +165,26 @@ class Search(_Strict):
 class Changes(_Strict):
     """What is left out stays. Null clears the notes or the expiry."""
 
-    name: Name | None = Field(None, description="The new name.")
+    name: Name | None = Field(None, description="The new name.", examples=["Ada Lovelace"])
     notes: Notes = None
     expires: Expires = None
+    revision: Revision = None
 
 
-Form = TypeVar("Form", bound=Scans)
+class CameraForm(_Strict):
+    camera: list[File] = Field(min_length=1, max_length=1)
+
+
+Form = TypeVar("Form", bound=_Strict)
+
+
+async def refuse_stray_query(request: Request) -> None:
+    """The framework ignores what it does not know in a URL, so a stricter rate would silently not apply."""
+    known = {parameter.alias for parameter in request.scope["route"].dependant.query_params}
+    if stray := request.query_params.keys() - known:
+        raise UsageError(
+            f"{min(stray)[:40]!r} does not belong in this URL. Fields go in the body: see /docs."
+        )
 
 
 async def read_form(request: Request, model: type[Form]) -> Form:
@@ -126,6 +196,8 @@ async def read_form(request: Request, model: type[Form]) -> Form:
             continue  # A form sends its empty boxes too.
         if part.name in ("scan", "camera"):
             fields.setdefault(part.name, []).append(part)
+        elif part.name == "override":
+            fields.setdefault(part.name, []).append(part.content)
         elif part.name in fields:
             raise UsageError(f"{part.name!r} is given twice.")
         else:

@@ -13,7 +13,7 @@ from facet3d.service.settings import MEGABYTE, Settings
 from facet3d.service.state import Service
 
 # Whatever is not listed here needs the administrator's key, so a new route starts out closed.
-_PUBLIC = {"/", "/docs", "/health", "/openapi.json"}
+_PUBLIC = {"/", "/docs", "/docs/", "/health", "/openapi.json"}
 _FOR_DEVICES = {("POST", "/v1/identify"), ("POST", "/v1/verify")}
 _SIGN_IN = ("POST", "/v1/session")
 

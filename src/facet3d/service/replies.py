@@ -23,10 +23,27 @@ class Error(_Exact):
     hint: Hint | None = Field(None, description="A kiosk's cue, where one is known.")
 
 
-class Failure(_Exact):
+class Person(_Exact):
+    id: str = Field(description="Survives a change of name, and is never given to anybody else.")
+    name: str
+    scans: int = Field(description="How many are stored.")
+    notes: str | None
+    enrolled: datetime
+    expires: datetime | None = Field(description="When they will be erased.")
+    revision: str = Field(description="Changes whenever their name, notes, expiry or scans do.")
+
+
+class _Refusal(_Exact):
     ok: Literal[False]
     path: str | None = Field(None, description="The name of the refused scan.")
     error: Error
+
+
+class Failure(_Refusal):
+    matches: Person | None = Field(
+        None, description="Of a `conflict`: whose face it seems to be, if anybody's."
+    )
+    override: str | None = Field(None, description="Of a `conflict`: send it back to enrol that scan anyway.")
 
 
 class Surface(_Exact):
@@ -49,25 +66,29 @@ class Candidate(_Exact):
 
 
 class _Decision(Done):
-    path: str
-    paths: list[str]
+    path: str = Field(description="The name of the first scan.")
+    paths: list[str] = Field(description="The names of all that were sent.")
 
 
 class _Evidence(_Exact):
-    threshold: float
-    calibration: Source
-    notes: list[str]
+    threshold: float = Field(description="The score that a match must reach.")
+    calibration: Source = Field(description="Whether the error rates rest on simulated people or on yours.")
+    notes: list[str] = Field(description="Sentences on how far the result can be trusted.")
 
 
 class DeviceIdentification(_Decision):
     name: str | None = Field(description="Null for a stranger, and for a near tie.")
     id: str | None
-    status: Status
+    status: Status = Field(description="`ambiguous`: two people match about equally well.")
 
 
 class Identification(DeviceIdentification, _Evidence):
     candidates: list[Candidate] = Field(description="Best first, also for a stranger.")
     face: Surface | None = Field(None, description="With `pictures`: the best frame.")
+    left_out: list[_Refusal] | None = Field(
+        None, description="With `pictures`: the frames that were refused."
+    )
+    near_miss: bool | None = Field(None, description="With `pictures`: unknown, but unusually like somebody.")
 
 
 class DeviceComparison(_Decision):
@@ -76,15 +97,6 @@ class DeviceComparison(_Decision):
 
 class Comparison(DeviceComparison, _Evidence):
     score: float
-
-
-class Person(_Exact):
-    id: str
-    name: str
-    scans: int
-    notes: str | None
-    enrolled: datetime
-    expires: datetime | None
 
 
 class OnePerson(Person, Done):
@@ -111,8 +123,8 @@ class Enrolled(OnePerson):
 
 class StoredScan(_Exact):
     id: str
-    file: str | None
-    quality: float
+    file: str | None = Field(description="The name of the file that it came from.")
+    quality: float = Field(description="From 0 to 1.")
     enrolled: datetime
 
 

@@ -1,10 +1,41 @@
-"""Faces in the forms that a browser draws."""
+"""People, refusals and faces in the forms that a browser shows."""
 
 import base64
+from contextlib import suppress
 from typing import Any
 
 from facet3d import pictures
+from facet3d.errors import ScanError, UnknownPersonError
+from facet3d.gallery import Gallery, Person
+from facet3d.gallery.search import Burst
+from facet3d.matching import Rates
 from facet3d.registration import Face, grid
+
+# One stranger in ten gets this close to somebody. More would teach people to ignore the warning.
+_NEAR_MISS = Rates(fmr=0.01, fpir=0.1)
+
+
+def person(who: Person) -> dict[str, Any]:
+    return who.to_json() | {"revision": who.revision}
+
+
+def refusal(error: ScanError) -> dict[str, Any]:
+    return {"path": error.path, "ok": False, "error": error.to_json()}
+
+
+def add_evidence(record: dict[str, Any], gallery: Gallery, burst: Burst) -> None:
+    """What somebody at a screen needs in order to judge an identification."""
+    face = max(burst.faces, key=lambda face: face.quality)
+    record["face"] = surface(face)
+    record["left_out"] = [refusal(error) for error in burst.refusals]
+    near = _NEAR_MISS.search_threshold(len(gallery))
+    record["near_miss"] = record["status"] == "unknown" and any(
+        candidate["score"] >= near for candidate in record["candidates"]
+    )
+    for candidate in record["candidates"]:
+        with suppress(UnknownPersonError):  # Removed since the search.
+            enrolled = gallery.face(gallery.person(id=candidate["id"]))
+            candidate["difference"] = _difference_url(face, enrolled)
 
 
 def surface(face: Face) -> dict[str, Any]:
@@ -19,6 +50,6 @@ def surface(face: Face) -> dict[str, Any]:
     }
 
 
-def difference_url(face: Face, other: Face) -> str:
+def _difference_url(face: Face, other: Face) -> str:
     picture = pictures.png(pictures.difference_map(face, other))
     return "data:image/png;base64," + base64.b64encode(picture).decode()

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Request
@@ -12,7 +11,6 @@ from facet3d.errors import UnknownPersonError, UsageError
 from facet3d.gallery import Gallery
 from facet3d.gallery.entries import Who
 from facet3d.gallery.search import Burst
-from facet3d.registration import Face
 from facet3d.registration.face import SUFFIX
 from facet3d.service import replies, views
 from facet3d.service.errors import Reply, RequestError, let_go
@@ -79,32 +77,27 @@ async def compare(request: Request) -> Reply:
 def _identify(service: Service, form: IdentifyForm) -> dict[str, Any]:
     fmr, fpir = _rate(service, "fmr", form.fmr), _rate(service, "fpir", form.fpir)
     burst = _burst(service, form)
-    found = burst.noted_in(service.gallery.identify(*burst.faces, top=form.top, fmr=fmr, fpir=fpir))
+    with burst.naming(form.names()):
+        found = burst.noted_in(service.gallery.identify(*burst.faces, top=form.top, fmr=fmr, fpir=fpir))
     record = found.to_json() | {"id": found.candidates[0].id if found else None}
     if form.pictures:
-        _add_pictures(record, service.gallery, max(burst.faces, key=lambda face: face.quality))
+        views.add_evidence(record, service.gallery, burst)
     return record
-
-
-def _add_pictures(record: dict[str, Any], gallery: Gallery, face: Face) -> None:
-    record["face"] = views.surface(face)
-    for candidate in record["candidates"]:
-        with suppress(UnknownPersonError):  # Removed since the search.
-            enrolled = gallery.face(gallery.person(id=candidate["id"]))
-            candidate["difference"] = views.difference_url(face, enrolled)
 
 
 def _verify(service: Service, form: VerifyForm) -> dict[str, Any]:
     fmr, who = _rate(service, "fmr", form.fmr), _claimed(service.gallery, form)
     burst = _burst(service, form)
-    return burst.noted_in(service.gallery.verify(who, *burst.faces, fmr=fmr)).to_json()
+    with burst.naming(form.names()):
+        return burst.noted_in(service.gallery.verify(who, *burst.faces, fmr=fmr)).to_json()
 
 
 def _verify_discreetly(service: Service, form: VerifyForm) -> tuple[bool, float]:
     """The decision and when to give it, so that neither a refusal nor the delay tells who is enrolled."""
-    gallery, faces = service.gallery, _burst(service, form).faces
-    begun = time.monotonic()
-    gallery.model.encode_burst(faces)  # Refuses a mixed burst whoever is claimed, and times the encoding.
+    gallery, burst = service.gallery, _burst(service, form)
+    faces, begun = burst.faces, time.monotonic()
+    with burst.naming(form.names()):
+        gallery.model.encode_burst(faces)  # Refuses a mixed burst whoever is claimed, and times the encoding.
     reply_at = begun + 3 * (time.monotonic() - begun) + _LOOKUP_SECONDS
     try:
         return gallery.verify(_claimed(gallery, form), *faces, fmr=service.settings.fmr).match, reply_at

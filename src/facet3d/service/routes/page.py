@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
 from facet3d.service.errors import Reply
@@ -12,7 +13,8 @@ router = APIRouter(include_in_schema=False)
 
 # Not from `mimetypes`: the Windows registry often calls a script text/plain, which browsers then refuse.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_FILES = {path.name: path for path in (Path(__file__).parents[1] / "page").iterdir() if path.suffix in _TYPES}
+_ROOT = Path(__file__).parents[1] / "page"
+_FILES = {path.relative_to(_ROOT).as_posix(): path for path in _ROOT.rglob("*") if path.suffix in _TYPES}
 
 
 @router.get("/")
@@ -25,7 +27,12 @@ async def reference() -> Response:
     return await page_file("reference.html")
 
 
-@router.get("/page/{name}")
+@router.get("/docs/")
+async def to_reference() -> Response:
+    return RedirectResponse("../docs")  # Relative, as a proxy may have put the service under a path.
+
+
+@router.get("/page/{name:path}")
 async def page_file(name: str) -> Response:
     if name not in _FILES:
         raise HTTPException(404)
