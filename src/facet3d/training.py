@@ -7,14 +7,15 @@ from typing import Unpack
 
 from facet3d.batch import BatchOptions, local_jobs, register_all
 from facet3d.errors import ScanError
-from facet3d.matching import FaceSet, Method, Model, as_method, train_model
+from facet3d.matching import FaceSet, Model, as_method, train_model
+from facet3d.matching.method import MethodSource
 from facet3d.parallel import Progress, limited_to
 from facet3d.scans import Dataset, load_dataset
 
 
 def train(
     dataset: str | os.PathLike[str] | Dataset,
-    method: str | Method = "default",
+    method: MethodSource = "default",
     *,
     seed: int = 0,
     progress: Progress | None = None,
@@ -25,7 +26,7 @@ def train(
 
     Refused scans are left out. Each is passed to `on_refusal`, or else causes a warning.
     """
-    chosen = as_method(method)
+    chosen = as_method(method, seed)
     refusals: list[ScanError] = []
     faces, people = labelled_faces(load_dataset(dataset), on_refusal or refusals.append, progress, options)
     for refusal in refusals:

@@ -68,7 +68,9 @@ def test_a_trained_model_is_the_librarys_and_compare_takes_it(cli, stripes_datas
     assert cli("compare", scan, scan, "--model", model, "--fmr", "5%", "--json").records[0]["match"]
 
 
-@pytest.mark.parametrize(("method", "message"), [("eigenfaces", "cloud-ica"), ("depth-dct", "not a model")])
+@pytest.mark.parametrize(
+    ("method", "message"), [("laplacianfaces", "cloud-ica"), ("depth-dct", "not a model")]
+)
 def test_train_checks_its_arguments_before_any_work(cli, stripes_dataset, tmp_path, method, message):
     (tmp_path / "people.db").write_text("precious")
     done = cli("train", stripes_dataset, "--method", method, "--out", tmp_path / "people.db")

@@ -32,6 +32,8 @@ OTHER_FEATURES = {
     "depth-dct:k=16,best=60": 60,
     "voxel-dft:voxels=48,k=3,shrinkage=0.1": 53,
     "cloud-ica:k=30+depth-dct": 151,
+    "block-dct:resolution=30": 108,
+    "fisherfaces:resolution=15": 50,
 }
 
 

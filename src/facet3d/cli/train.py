@@ -18,14 +18,18 @@ def train(
     out: Output,
     file: Annotated[Path, typer.Option("--out", metavar="FILE", help="The model file to write.")],
     method: Annotated[
-        str, typer.Option(metavar="NAME", help="Such as cloud-ica, depth-dct:k=8 or cloud-ica+depth-dct.")
+        str,
+        typer.Option(
+            metavar="NAME", help="Such as cloud-ica, depth-dct:k=8, cloud-ica+depth-dct or encoder.onnx."
+        ),
     ] = "default",
     seed: Annotated[int, typer.Option(min=0, help="Chooses the people who are held out.")] = 0,
 ) -> None:
     """Fit and calibrate a method on labelled scans."""
     from facet3d import matching, training
 
-    chosen = matching.as_method(method)
+    chosen = matching.as_method(method, seed)
+    chosen.check_can_be_saved()
     check_destination(file, "a model", _is_model)
     file.parent.mkdir(parents=True, exist_ok=True)
     dataset = datasets.load(path, out)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from facet3d.arrays import Floats
 from facet3d.errors import UsageError
+from facet3d.matching.own.seeding import repeatable
 from facet3d.projections import FixedProjection
 from facet3d.registration.face import Face
 
@@ -35,7 +36,7 @@ class FaceSet(Sequence[Face]):
     def __init__(self, faces: Iterable[Face]) -> None:
         self._faces = list(faces)
         self._chosen = np.arange(len(self._faces))
-        self._entries: dict[tuple[int, int, str], _Entry] = {}
+        self._entries: dict[tuple[int, int, str, int], _Entry] = {}
 
     @classmethod
     def of(cls, faces: Iterable[Face]) -> "FaceSet":
@@ -62,16 +63,16 @@ class FaceSet(Sequence[Face]):
         return subset
 
     def represented(
-        self, representation: Representation, projection: FixedProjection | None = None
+        self, representation: Representation, projection: FixedProjection | None = None, seed: int = 0
     ) -> Floats:
         """(n, ...) each face's representation, or only its projection if one is given."""
         # A user's own objects may be unhashable or print alike, so identity is the key. Holding on to them
         # keeps their ids from being reused, and the repr tells when a parameter was set since.
-        key = id(representation), id(projection), repr(projection)
+        key = id(representation), id(projection), repr(projection), seed
         entry = self._entries.setdefault(key, _Entry((representation, projection)))
         with entry.lock:
             if entry.values is None:
-                entry.values = _represent_all(self._faces, representation, projection)
+                entry.values = _represent_all(self._faces, repeatable(representation, seed), projection)
             return entry.values[self._chosen]
 
 

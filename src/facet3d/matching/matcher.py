@@ -18,6 +18,7 @@ State = tuple[Arrays, dict[str, Any]]
 _KINDS = {
     "default": "facet3d.matching.default.release_1:FirstMatcher",
     "discounted": "facet3d.matching.calibration.normalisation:NormalisedMatcher",
+    "embedding": "facet3d.matching.embedding.matcher:EmbeddingMatcher",
     "fusion": "facet3d.matching.fusion:FusedMatcher",
     "mahalanobis": "facet3d.matching.paper.mahalanobis:MahalanobisMatcher",
     "network": "facet3d.matching.default:DefaultMatcher",

@@ -17,7 +17,7 @@ from facet3d.registration.face import REGISTRATION_VERSION
 from facet3d.representations import REPRESENTATION_VERSION
 from facet3d.tensorfile import Arrays
 
-FORMAT_VERSION = 2  # which added the kind "network"
+FORMAT_VERSION = 2  # which added the kinds "network" and "embedding"
 FEATURE_VERSION = f"{REGISTRATION_VERSION}.{REPRESENTATION_VERSION}"
 
 MAX_BYTES = 2**30

@@ -13,7 +13,7 @@ from facet3d.matching.calibration.impostors import calibrate
 from facet3d.matching.calibration.normalisation import NormalisedMatcher
 from facet3d.matching.faceset import FaceSet
 from facet3d.matching.matcher import encode_all
-from facet3d.matching.method import Method, as_method
+from facet3d.matching.method import MethodSource, as_method
 from facet3d.matching.model import Model
 from facet3d.matching.people import People, person_numbers, some_scans
 from facet3d.parallel import ordered_map, single_threaded_blas
@@ -24,21 +24,25 @@ _MIN_FITTED_PEOPLE = 2
 
 
 def train_model(
-    faces: Sequence[Face], people: People, method: str | Method = "default", *, seed: int = 0
+    faces: Sequence[Face], people: People, method: MethodSource = "default", *, seed: int = 0
 ) -> Model:
     """Fit a method on two thirds of the people, and calibrate it on the rest, whom `seed` picks."""
-    method, faces, numbers = as_method(method), FaceSet.of(faces), person_numbers(people, len(faces))
-    held_out = np.isin(numbers, _held_out_people(numbers, seed))
+    method, faces, numbers = as_method(method, seed), FaceSet.of(faces), person_numbers(people, len(faces))
+    # A fixed embedding learns nothing from anybody, so everybody calibrates it.
+    held_out = (
+        np.ones(len(numbers), bool) if method.is_fixed else np.isin(numbers, _held_out_people(numbers, seed))
+    )
+    fitted_on = held_out if method.is_fixed else ~held_out
     with single_threaded_blas():
         try:
-            matcher = method.fit(faces.take(~held_out), numbers[~held_out], adapt=True)
+            matcher = method.fit(faces.take(fitted_on), numbers[fitted_on], adapt=True, seed=seed)
         except TooFewScansError as error:
             raise TooFewScansError(
                 f"{error} Another {held_out.sum()} scans are held out to calibrate."
             ) from error
         strangers, persons, groups = _with_degraded_scans(faces.take(held_out), numbers[held_out])
         # The default matcher allows for pooled and poor scans itself.
-        if method.learns:
+        if not method.is_default:
             matcher = NormalisedMatcher.fit(matcher, strangers, persons, groups)
         templates = encode_all(matcher, strangers)
         calibration = calibrate(matcher, templates, persons, groups=groups, copies=groups > 0)

@@ -70,16 +70,17 @@ class LearnedBasis(Projection):
 
     n_components: int = 50
 
-    def _training_rows(self, samples: Floats) -> Floats:
+    def _training_rows(self, samples: Floats, count: int) -> Floats:
+        """The samples as rows, which are checked to be enough for `count` components."""
         rows = samples.reshape(len(samples), -1)
-        if not 1 <= self.n_components <= rows.shape[1]:
+        if not 1 <= count <= rows.shape[1]:
             raise UsageError(f"The number of components must be from 1 to {rows.shape[1]}.")
         if not np.isfinite(rows).all():
             raise UsageError("The samples hold NaN or infinity. Fill in what is missing.")
-        if len(rows) <= self.n_components:
+        if len(rows) <= count:
             raise TooFewScansError(
-                f"{self.n_components} components need {self.n_components + 1} training scans, and there are "
-                f"{len(rows)}. Add {self.n_components + 1 - len(rows)} more, or ask for fewer components "
+                f"{count} components need {count + 1} training scans, and there are "
+                f"{len(rows)}. Add {count + 1 - len(rows)} more, or ask for fewer components "
                 f"(:k={max(len(rows) // 2, 1)} after the method's name)."
             )
         return rows

@@ -26,7 +26,7 @@ class ICA(LearnedBasis):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         samples = as_samples(X)
-        rows = self._training_rows(samples)
+        rows = self._training_rows(samples, self.n_components)
         mean = rows.mean(axis=0)
         centred = rows - mean
         singular, axes = principal_axes(centred, self.n_components)

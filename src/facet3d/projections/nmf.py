@@ -36,7 +36,7 @@ class NMF(LearnedBasis):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         samples = as_samples(X)
-        rows = self._training_rows(samples)
+        rows = self._training_rows(samples, self.n_components)
         offset, codes, basis = _start(rows, self.n_components)
         rows = np.maximum(rows - offset, 0)
         for _ in range(self.max_iter):

@@ -7,7 +7,7 @@ import numpy as np
 from facet3d.arrays import Floats, Ints
 from facet3d.registration import grid, reference_face
 from facet3d.registration.face import Face
-from facet3d.representations.depth import WINDOW
+from facet3d.representations.depth import WINDOW, normals_of
 
 
 def ordered_cloud(face: Face) -> Floats:
@@ -27,8 +27,6 @@ def _reference_cloud() -> tuple[Ints, Floats, Floats]:
     depth = reference_face().depth
     chosen = np.zeros(depth.shape, bool)
     chosen[WINDOW] = (grid.CROP & (np.indices(depth.shape).sum(axis=0) % 2 == 0))[WINDOW]
-    down, right = np.gradient(depth, grid.PITCH)
     points = np.stack([grid.X, grid.Y, depth], axis=-1)[chosen]
-    normals = np.stack([-right, down, np.ones_like(depth)], axis=-1)[chosen]
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    normals = np.ascontiguousarray(normals_of(depth, grid.PITCH)[:, chosen].T)
     return np.flatnonzero(chosen), points.astype(np.float32), normals.astype(np.float32)

@@ -23,7 +23,7 @@ def untrained(system: System, plan: Plan) -> Method | Model:
     method = system.method
     if isinstance(method, Model):
         return method
-    if not method.learns:
+    if method.is_default:
         return Model.default()
     if plan.splits[0].train is None:
         raise TooFewScansError(

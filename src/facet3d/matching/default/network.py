@@ -22,16 +22,46 @@ class Network:
 
     def __post_init__(self) -> None:
         # ONNX names the file of an external weight under this key, so a graph without it opens none.
-        if b"location" in self.graph:
-            raise ModelError("This model's network refers to other files. Save it with its weights inside.")
+        if b"location" in self.graph and _names_a_file(self.graph):
+            raise ModelError(
+                "This network refers to other files. Save it with its weights inside "
+                "(in PyTorch, export with external_data=False)."
+            )
+
+    @property
+    def inputs(self) -> list[Any]:
+        """Each has a `name`, a `type`, and a `shape` in which a size that is left open is not a number."""
+        return list(_session(self.graph).get_inputs())
 
     def __call__(self, **inputs: Floats) -> Floats:
-        output: Floats = _session(self.graph).run(None, inputs)[0]
+        session = _session(self.graph)
+        try:
+            output: Floats = session.run(None, inputs)[0]
+        except Exception as error:
+            raise ModelError(f"ONNX Runtime cannot run this network: {error}") from error
         return output
 
 
+def _names_a_file(graph: bytes) -> bool:
+    """Whether any tensor is external: in a subgraph, a function or an attribute too."""
+    import onnx  # slow to import, and few graphs hold that word
+
+    try:
+        waiting: list[Any] = [onnx.ModelProto.FromString(graph)]
+    except Exception as error:
+        raise ModelError("This is not an ONNX graph.") from error
+    while waiting:
+        message = waiting.pop()
+        if isinstance(message, onnx.TensorProto) and (message.external_data or message.data_location):
+            return True
+        for field, value in message.ListFields():
+            if field.message_type:
+                waiting += [value] if hasattr(value, "ListFields") else value
+    return False
+
+
 # Kept apart from the Network, which is sent to workers and read anew with each gallery.
-@functools.lru_cache(4)
+@functools.lru_cache(16)
 def _session(graph: bytes) -> Any:
     with _starting:
         runtime = _runtime()
@@ -42,7 +72,7 @@ def _session(graph: bytes) -> Any:
     try:
         return runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     except Exception as error:  # Its errors have no other common base.
-        raise ModelError(f"ONNX Runtime cannot load this model's network: {error}") from error
+        raise ModelError(f"ONNX Runtime cannot load this network: {error}") from error
 
 
 @functools.cache

@@ -1,5 +1,5 @@
 """The paper's methods, and users' own of the same form.
 
-`names` lists them. `extractor` turns a face into features, `covariance` learns how those vary,
-`mahalanobis` compares them, and `ranking` fuses the blocks' ranks.
+`names` lists them, and the baselines. `extractor` turns a face into features, `covariance` learns how
+those vary, `mahalanobis` compares them, and `ranking` fuses the blocks' ranks.
 """

@@ -65,7 +65,10 @@ class MahalanobisMatcher:
         blocks = extractor(faces).reshape(len(faces), count, -1)
         width = blocks.shape[2]
         if (best or width) > MAX_FEATURES:
-            raise UsageError(f"{name} gives {width:,} features. Project them to {MAX_FEATURES:,} or fewer.")
+            raise UsageError(
+                f"{name} gives {width:,} features. Project them to {MAX_FEATURES:,} or fewer, "
+                'or compare them as they are with score="cosine".'
+            )
         matrices = []
         for block in blocks.swapaxes(0, 1):
             kept = np.arange(width) if best is None else most_separating(block, numbers, best)
