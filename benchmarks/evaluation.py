@@ -69,7 +69,7 @@ def metrics(scans: int, seed: int) -> Iterator[Row]:
         matrix = ScoreMatrix(
             side, side, numbers, numbers, lambda rows, columns: scores[rows].take(columns, axis=1)
         )
-        return Meter("all-pairs", Bootstrap(people[-1] + 1, seed), Rates(), {}).measure("random", [matrix], 0)
+        return Meter(Bootstrap(people[-1] + 1, seed), Rates(), {}).measure("random", "all-pairs", [matrix], 0)
 
     theirs = best_time(lambda: roc_curve(labels, flat), repeat=1)
     fpr, tpr, _ = roc_curve(labels, flat, drop_intermediate=False)

@@ -54,18 +54,13 @@ class Errors:
 
     @property
     def eer(self) -> float:
-        """The mean of FMR and FNMR at the better of the two operating points around their crossing."""
+        """The rate at which the ROC curve crosses FMR = FNMR. Where scores tie, it runs straight across."""
         if not self.genuine or not self.impostor:
             return np.nan
         fmr, fnmr = self.fmr, self.fnmr
         after = int(np.argmax(fmr <= fnmr))
-        if self.rejected[after] == self.rejected[after - 1]:
-            # Only impostors lie between these two corners, and they drop out one at a time.
-            accepted = int(self.rejected[after]) * self.impostor // self.genuine
-            return float(accepted / self.impostor + fnmr[after]) / 2
-        if fmr[after] == fnmr[after]:
-            return float(fmr[after])
-        return float((fmr + fnmr)[after - 1 : after + 1].min()) / 2
+        around = [after - 1, after]
+        return float(np.interp(0, (fnmr - fmr)[around], fnmr[around]))
 
     def threshold_at(self, fmr: float) -> float:
         """The lowest listed threshold whose FMR does not exceed `fmr`."""

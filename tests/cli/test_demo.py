@@ -1,3 +1,5 @@
+import html
+import re
 import shlex
 
 import pytest
@@ -24,7 +26,11 @@ def test_the_tour_does_what_it_says_and_its_next_commands_work(cli, tmp_path):
         "voxel-dft",
     ):
         assert shown in done.stdout
-    assert (tmp_path / "my demo/report/index.html").stat().st_size > 10_000
+    report = html.unescape((tmp_path / "my demo/report/index.html").read_text(encoding="utf-8"))
+    assert "The scans are simulated" in report and "personal data" not in report
+    assert "not measured on these scans" in report
+    command = shlex.split(re.search("<pre><code>(.*)</code>", report)[1])
+    assert shlex.join(command) in done.stdout
 
     suggested = [shlex.split(line) for line in done.stdout.split("or try:\n")[1].splitlines()]
     runs = {words[1]: cli(*words[1:]) for words in suggested if "--serve" not in words}

@@ -1,6 +1,9 @@
 import shutil
+from pathlib import Path
 
 import pytest
+
+import facet3d
 
 FEATURES = [799, 50, 50, 127, 121, 84, 108, 180, 432, 50, 50, 127]
 
@@ -26,7 +29,7 @@ def test_the_papers_table_from_raw_scans(cli, stripes_dataset):
         assert record["rank1"] > 0.7 and record["eer"] < 0.25 and 0 <= record["fnmr_at_fmr"]["0.001"] < 1
     assert records[1]["paper_rank1"] == 0.9979
     assert records[1]["difference"]["rank1"] == pytest.approx(records[1]["rank1"] - records[0]["rank1"])
-    assert "20 people" in run.stderr
+    assert "20 people" in run.stderr and "simulated" in run.stderr and records[0]["simulated"]
 
 
 def test_truth_csv_gives_the_columns_and_the_cache_the_same_figures(cli, stripes_dataset, tmp_path):
@@ -89,8 +92,9 @@ def test_nothing_is_written_unless_asked(cli, folder, tmp_path, monkeypatch):
     ("arguments", "remedy"),
     [
         ([], "Give a DATASET"),
-        (["data", "--scores", "scores.csv"], "Leave out the dataset"),
+        (["--method", "icp", "--scores", "scores.csv"], "Give a DATASET too"),
         (["data", "--faces"], "--report"),
+        (["data", "--figure-width", "89"], "--report"),
         (["data", "--report", f"{__file__}/report"], "a file is in the way"),
         (["--scores", "missing.csv"], "missing.csv"),
     ],
@@ -119,3 +123,50 @@ def test_no_output_replaces_an_input(cli, tmp_path, option, target):
     assert cli(*command, tmp_path / target).status == 2
     assert (tmp_path / "probes.csv").read_text() == scores
     assert [cli(*command, tmp_path / "new" / target).status for _ in range(2)] == [0, 0]
+
+
+def test_several_protocols_give_one_table_and_the_figures_of_each_alone(cli, folder):
+    methods = "--method", "depth-dct:k=4", "--method", "eigenfaces:k=8"
+    protocols = "--protocol", "sessions", "--protocol", "One-Scan"
+    together = cli("evaluate", folder, *methods, *protocols, "--json").records
+    alone = cli("evaluate", folder, *methods, "--json").records
+    alone += cli("evaluate", folder, *methods[2:], *protocols[2:], "--json").records
+    keys = "method", "protocol", "rank1", "eer", "intervals", "difference"
+    assert [[one[key] for key in keys] for one in together] == [[one[key] for key in keys] for one in alone]
+
+    run = cli("evaluate", folder, *methods, *protocols)
+    table = [line.split() for line in run.stdout.partition("Methods by protocols\n")[2].splitlines()]
+    rank1 = [f"{one['rank1']:.2%}" for one in together]
+    assert table[0] == ["Method", "Rate", "sessions", "one-scan"]
+    assert (table[2][2:], table[4][2:]) == ([rank1[0], "-"], rank1[1:])
+    assert run.status == 0 and "Not run under one-scan: depth-dct:k=4. It has to learn" in run.stderr
+
+
+def test_the_papers_methods_run_as_far_as_a_small_dataset_allows(cli, crowd_of, save_crowd):
+    small = save_crowd(crowd_of(6, 5))
+    run = cli("evaluate", small, "--method", "paper", "--splits", 1, "--json")
+    learned = ["cloud-ica", "cloud-nmf", "depth-ica", "depth-nmf"]
+    assert (run.status, len(run.records)) == (0, 8)
+    assert [one["method"] for one in run.records[0]["skipped"]] == learned
+    assert f"{', '.join(learned)}. 50 components need 51 training scans, and there are 24" in run.stderr
+    assert cli("evaluate", small, "--method", "depth-dct", "--method", "cloud-ica").status == 2
+    assert cli("evaluate", small, "--method", "paper", "--protocol", "one-scan").status == 2
+
+
+def test_a_model_is_labelled_by_its_files_name(cli, folder, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = ["site.safetensors", "a/m.safetensors", "b/m.safetensors"]
+    for file in map(Path, files):
+        file.parent.mkdir(exist_ok=True)
+        model.save(file)
+    run = cli("evaluate", folder, "--protocol", "one-scan", *(f"--model={file}" for file in files), "--json")
+    assert [Path(record["method"]).as_posix() for record in run.records] == ["site", *files[1:]]
+
+
+def test_real_scans_among_simulated_ones_are_not_called_simulated(stripes_dataset, folder):
+    simulated, other = (
+        sorted(stripes_dataset.glob("p000[01]/[12].xyz")),
+        sorted(folder.glob("p000/[12].face")),
+    )
+    mixed = facet3d.evaluate([*simulated, *other], "normals", labels="aabbcc", min_quality=0)
+    assert "Some of the scans are simulated" in repr(mixed) and not mixed.to_json()[0]["simulated"]

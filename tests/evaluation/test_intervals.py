@@ -29,8 +29,8 @@ def experiment(seed, people=120, probes=4, gap=2.5):
 
 
 def measure(matrix, seed=0, fmr=0.01):
-    meter = Meter("one-scan", Bootstrap(len(matrix.references.scans), seed), Rates(fmr), {})
-    return meter.measure("known", [matrix], 0, calibrated=True)
+    meter = Meter(Bootstrap(len(matrix.references.scans), seed), Rates(fmr), {})
+    return meter.measure("known", "one-scan", [matrix], 0, calibrated=True)
 
 
 @pytest.mark.parametrize("most_groups", [4096, 40])

@@ -28,12 +28,18 @@ def test_worked_eers(genuine, impostor, eer):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_eer_is_pyeers(seed):
+def test_the_eer_is_the_least_rate_that_both_errors_can_be_held_to(seed):
     genuine, impostor = draw(seed)
     _, fmr, fnmr = calculate_roc(genuine, impostor)
-    assert Errors.from_scores(genuine, impostor).eer == pytest.approx(
-        get_eer_values(fmr, fnmr)[-1], abs=1e-12
-    )
+    eer, (_, low, high, _) = Errors.from_scores(genuine, impostor).eer, get_eer_values(fmr, fnmr)
+    assert eer == pytest.approx(np.maximum(fmr, fnmr).min(), abs=1e-12)
+    assert low - 1e-12 <= eer <= high + 1e-12
+
+
+def test_the_eer_is_not_below_an_fmr_at_which_the_fnmr_is_still_higher():
+    # One genuine score in 132 lies below 7 of 4,000 impostors.
+    errors = Errors.from_scores([0.5, *[2] * 131], [*[0] * 3993, *[1] * 7])
+    assert (errors.fnmr_at(0.001), errors.eer) == pytest.approx((1 / 132, 0.00175))
 
 
 @pytest.mark.parametrize("decimals", [None, 1])

@@ -137,3 +137,17 @@ def test_many_numbers_are_cut_into_fifths():
     grouping = group_by([f"{value},5" for value in range(100)])
     assert np.bincount(grouping.of_scan).tolist() == [20] * 5
     assert grouping.labels[0] == "0.5 to 20.5"
+
+
+def test_random_sessions_are_drawn_for_each_person_from_the_seed():
+    corpus = corpus_of(dict.fromkeys(["ada", "bob", "eve"], "123456789"))
+    first, again, other = (make_plan("random-sessions", corpus, Design(seed=seed)) for seed in (1, 1, 2))
+    chosen = [
+        [sessions_in(corpus, split.gallery, name) for split in plan.splits for name in corpus.names]
+        for plan in (first, again, other)
+    ]
+    assert chosen[0] == chosen[1] != chosen[2]
+    assert {len(one) for one in chosen[0]} == {4} and len(set(chosen[0])) > 12
+    for split in first.splits:
+        assert sorted([*split.gallery, *split.probes]) == list(range(27))
+        assert split.train.tolist() == split.gallery.tolist()

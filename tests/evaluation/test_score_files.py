@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 from pyeer.cmc_stats import get_cmc_curve
-from pyeer.eer_stats import calculate_roc, get_eer_values
+from pyeer.eer_stats import calculate_roc
 
 import facet3d
 from facet3d.errors import DatasetError
@@ -50,14 +50,60 @@ def test_a_name_is_one_person_however_its_accents_are_encoded(tmp_path):
     assert (result.genuine, result.impostor) == (1, 1)
 
 
-def test_distances_are_pointed_out(tmp_path):
-    assert "negate" in measured(tmp_path, HEADER, *(row.replace(",0.", ",-0.") for row in WORKED)).notes[0]
+@pytest.mark.parametrize(
+    ("column", "rank1", "guessed"),
+    [("score", 0.75, True), ("Distance", 0.75, False), ("similarity", 0.25, False)],
+)
+def test_distances_are_read_as_such(tmp_path, column, rank1, guessed):
+    distances = [f"{row.rpartition(',')[0]},{1 - float(row.rpartition(',')[2])}" for row in WORKED]
+    evaluation = measured(tmp_path, HEADER.replace("score", column), *distances)
+    assert evaluation[0].rank1 == rank1
+    assert any("read as distances" in note for note in evaluation.notes) == guessed
+
+
+def test_one_persons_probes_give_no_interval(tmp_path):
+    rows = [f"{n},ada,a{n},ada,ada,{own}\n{n},ada,a{n},bob,bob,{n}" for n, own in enumerate([9, 0, 1, 2])]
+    evaluation = measured(tmp_path, HEADER, *rows)
+    assert evaluation[0].rank1 == 0.25
+    assert all(
+        np.isnan([one.low, one.high]).all() for one in map(evaluation[0].estimates.get, ("rank1", "eer"))
+    )
+    assert "25.00% " in repr(evaluation) and "25.00 to" not in repr(evaluation)
+
+
+def test_a_file_stands_beside_the_methods_and_is_paired_with_them(crowd, model, tmp_path):
+    options = {"labels": crowd.labels, "protocol": "one-scan", "columns": {"late": [0, 0, 0, 1, 1] * 40}}
+    alone = facet3d.evaluate(crowd.faces, model=model, **options)
+    alone.write_scores(tmp_path)
+    header, *rows = (tmp_path / "small.csv").read_text().splitlines()
+    flipped = [f"{row.rpartition(',')[0]},{-float(row.rpartition(',')[2])!r}" for row in reversed(rows)]
+    (tmp_path / "theirs.csv").write_text("\n".join([header.replace("score", "distance"), *flipped]))
+    (tmp_path / "part.csv").write_text("\n".join([header, *rows[:800]]).replace("p000", "other"))
+
+    both = facet3d.evaluate(crowd.faces, model=model, scores=tmp_path / "theirs.csv", by="late", **options)
+    assert (
+        both["theirs"].estimates["rank1"] == both["small"].estimates["rank1"] == alone[0].estimates["rank1"]
+    )
+    assert both["theirs"].by["late"]["1"].rates["rank1"] == both["small"].by["late"]["1"].rates["rank1"]
+    difference = both.difference("theirs", "small")["rank1"]
+    assert (difference.low, difference.high, both.notes) == (0, 0, alone.notes)
+    both.write_probes(tmp_path / "probes.csv")
+    assert len((tmp_path / "probes.csv").read_text().splitlines()) == 1 + 2 * 160
+
+    notes = " ".join(
+        facet3d.evaluate(crowd.faces, model=model, scores=tmp_path / "part.csv", **options).notes
+    )
+    assert "1 person whom the dataset does not" in notes and "not quite the same experiment" in notes
 
 
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
         ([HEADER], "no scores"),
+        ([HEADER, "1,ada,a1,ada,ada,nan", "1,ada,a1,bob,bob,nan"], "no scores"),
+        ([HEADER, WORKED[1]], "no genuine score"),
+        ([HEADER, WORKED[0]], "no impostor score"),
+        ([HEADER.replace("score", "value"), *WORKED], "no column score"),
         (["0.5", "0.7"], "probe_subject_id"),
         ([HEADER, WORKED[0], "1,ada,a1,bob,bob,high"], "line 3.*'high'"),
         ([HEADER, "1,Ada,a1,ada,ada,1"], "'Ada' and 'ada'"),
@@ -73,7 +119,7 @@ def test_pyeer_and_a_plain_reader_find_our_figures_in_our_files(crowd, model, tm
     evaluation = facet3d.evaluate(crowd.faces, labels=crowd.labels, model=model, protocol="one-scan")
     evaluation.write_scores(tmp_path)
     _, fmr, fnmr = calculate_roc(*(np.loadtxt(tmp_path / f"small-{k}.txt") for k in ("genuine", "impostor")))
-    assert evaluation[0].eer == pytest.approx(get_eer_values(fmr, fnmr)[-1])
+    assert evaluation[0].eer == pytest.approx(np.maximum(fmr, fnmr).min())
 
     lines = (tmp_path / "small.csv").read_text(encoding="utf-8").splitlines()
     assert lines[0] == HEADER

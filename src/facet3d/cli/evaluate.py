@@ -1,10 +1,10 @@
 """`facet3d evaluate`."""
 
 import shlex
-import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,7 +16,7 @@ from facet3d.errors import UsageError
 if TYPE_CHECKING:
     from facet3d.evaluation import Evaluation
 
-_REPORT_FILES = "index.html", "table.csv", "table.tex", "probes.csv", "settings.json"
+_REPORT_FILES = "index.html", "table.csv", "table.tex", "probes.csv", "robustness.csv", "settings.json"
 
 
 @dataclass
@@ -24,10 +24,11 @@ class ProtocolFlags:
     """Which scans are enrolled and which are probes."""
 
     protocol: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="sessions (the paper's), one-scan, open-set, all-pairs, or lists (by the column role). "
+            help="sessions (the paper's), random-sessions, one-scan, open-set, all-pairs, or lists (by the "
+            "column role). Repeat it for a table of methods by protocols. "
             "[default: lists if there is that column, sessions if there are enough, else one-scan]",
         ),
     ] = None
@@ -42,7 +43,9 @@ class ProtocolFlags:
             metavar="FILE", help="all-pairs: compare only these. A CSV with columns probe and reference."
         ),
     ] = None
-    seed: Annotated[int, typer.Option(min=0, help="Draws the strangers and the bootstrap.")] = 0
+    seed: Annotated[
+        int, typer.Option(min=0, help="For all that is drawn at random, by your own methods too.")
+    ] = 0
 
 
 @dataclass
@@ -55,6 +58,12 @@ class FileFlags:
     faces: Annotated[bool, typer.Option("--faces", help="Show individual people's faces in the report.")] = (
         False
     )
+    figure_width: Annotated[
+        float | None,
+        typer.Option(
+            metavar="MM", min=70, max=300, help="Size the report's figures for print: 89 is a column."
+        ),
+    ] = None
     probes: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each probe's result as CSV.")] = (
         None
     )
@@ -64,8 +73,8 @@ class FileFlags:
 
     def check(self, score_files: list[Path]) -> None:
         """Find out before the long work, and not after it, that something cannot be written."""
-        if self.faces and not self.report:
-            raise UsageError("--faces adds pictures to a report. Add --report DIR.")
+        if (self.faces or self.figure_width) and not self.report:
+            raise UsageError("--faces and --figure-width are for a report's pictures. Add --report DIR.")
         for folder in filter(None, (self.report, self.save_scores, self.probes and self.probes.parent)):
             if not next(part for part in (folder, *folder.absolute().parents) if part.exists()).is_dir():
                 raise UsageError(
@@ -85,7 +94,8 @@ class FileFlags:
         if self.save_scores:
             evaluation.write_scores(self.save_scores)
         if self.report:
-            out.note(f"Report: {evaluation.write_report(self.report, faces=self.faces)}")
+            page = evaluation.write_report(self.report, faces=self.faces, figure_width=self.figure_width)
+            out.note(f"Report: {page}")
 
 
 def evaluate(
@@ -104,8 +114,8 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="A method such as depth-dct or cloud-ica+default, paper for the paper's twelve, "
-            "or module:object for your own. Repeat it for more. [default: default]",
+            help="A method such as depth-dct or cloud-ica+default, paper for the paper's twelve, baselines, "
+            "or your own as file.py:object or encoder.onnx. Repeat it for more. [default: default]",
         ),
     ] = None,
     model: Annotated[
@@ -127,8 +137,28 @@ def evaluate(
     ] = None,
     scores: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Measure a score file (bob.bio.base's CSV) in place of a dataset."),
+        typer.Option(
+            metavar="FILE",
+            help="Measure a file of scores or distances (bob.bio.base's CSV), alone or beside the methods.",
+        ),
     ] = None,
+    robustness: Annotated[
+        bool,
+        typer.Option(
+            "--robustness",
+            help="Measure again as the probes get noise, sparseness, pose error and occlusion.",
+        ),
+    ] = False,
+    degrade: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND", help="The same for one kind, such as pose or noise=0.5,1,2. Repeat it for more."
+        ),
+    ] = None,
+    simulated: Annotated[
+        bool,
+        typer.Option("--simulated", help="Label the results as simulated, where that is not recognised."),
+    ] = False,
     fmr: Fmr = None,
     fpir: Fpir = None,
 ) -> None:
@@ -137,15 +167,15 @@ def evaluate(
     from facet3d.matching import DEFAULT_FMR, DEFAULT_FPIR
 
     files.check(scores or [])
-    if scores:
-        if any((dataset, method, model, train, sweep, by, fmr, fpir, design.protocol, design.pairs)):
-            raise UsageError(
-                "--scores measures the file as it is. Leave out the dataset, methods and protocol."
-            )
-        evaluation = library.evaluate_scores(scores, seed=design.seed)
-    elif dataset is None:
-        raise UsageError("Give a DATASET, or a score file with --scores.")
-    else:
+    asked_of_scans: dict[str, object] = {
+        "method": method,
+        "model": model,
+        "train": train,
+        "sweep": sweep,
+        "by": by,
+    }
+    asked_of_scans |= {"robustness": robustness, "degrade": degrade, "fmr": fmr, "fpir": fpir}
+    if dataset is not None:
         found, training = layout.load(dataset, out), train and DatasetFlags().load(train, out)
         with flags.open() as options, out.progress("Evaluating") as progress:
             evaluation = library.evaluate(
@@ -153,8 +183,11 @@ def evaluate(
                 method,
                 model=model,
                 train=training,
+                scores=scores or (),
                 sweep=sweep,
                 by=by or (),
+                robustness=_degradations(robustness, degrade or []),
+                simulated=simulated,
                 fmr=fmr or DEFAULT_FMR,
                 fpir=fpir or DEFAULT_FPIR,
                 progress=progress,
@@ -162,12 +195,43 @@ def evaluate(
                 **options,
             )
         evaluation.settings.update(vars(layout), dataset=str(dataset), train=train and str(train))
-    if "evaluate" in sys.argv:
-        evaluation.settings["command"] = shlex.join(["facet3d", *sys.argv[1:]])
+    elif not scores:
+        raise UsageError("Give a DATASET, or a score file with --scores.")
+    elif any((*asked_of_scans.values(), design.protocol, design.pairs)):
+        raise UsageError("Methods and protocols need scans. Give a DATASET too, or --scores alone.")
+    else:
+        evaluation = library.evaluate_scores(scores, seed=design.seed, simulated=simulated)
+    given = {**asked_of_scans, "scores": scores, "simulated": simulated}
+    words = _words(given | _changed(design) | _changed(layout) | _changed(flags) | _changed(files))
+    evaluation.settings["command"] = shlex.join(
+        ["facet3d", "evaluate", *([str(dataset)] if dataset else []), *words]
+    )
     for refusal in evaluation.refusals:
         out.refusal(refusal)
     show(evaluation, out)
     files.write(evaluation, out)
+
+
+def _degradations(everything: bool, chosen: list[str]) -> list[str]:
+    """--robustness adds the kinds that --degrade does not name."""
+    from facet3d.evaluation.scoring.degradations import DEGRADATIONS, levels_to_try
+
+    return [*chosen, *(kind for kind in DEGRADATIONS if everything and kind not in levels_to_try(chosen))]
+
+
+def _changed(flags: Any) -> dict[str, object]:
+    return {
+        one.name: getattr(flags, one.name) for one in fields(flags) if getattr(flags, one.name) != one.default
+    }
+
+
+def _words(options: dict[str, object]) -> Iterator[str]:
+    """The options as they would be typed, also where the demo gave them."""
+    for name, given in options.items():
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None and value is not False:
+                yield f"--{name.replace('_', '-')}"
+                yield from [] if value is True else [str(value)]
 
 
 def _is_in_a_report(file: Path) -> bool:
@@ -177,15 +241,11 @@ def _is_in_a_report(file: Path) -> bool:
 
 def show(evaluation: "Evaluation", out: Output) -> None:
     """Print a JSON line for each method, or the tables."""
-    from facet3d.evaluation.report import summary, tables
+    from facet3d.evaluation.report import summary
 
     for record in evaluation.to_json():
         out.result(record)
-    out.say(summary.headline(evaluation))
-    for table in tables.tables(evaluation):
-        out.say()
-        out.table(table.header, table.rows, table.title)
-        out.say(table.reading)
-    out.say()
+    for line in summary.lines(evaluation):
+        out.say(line)
     for note in summary.notes(evaluation):
         out.note(note)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from facet3d.arrays import Floats, Ints
-from facet3d.errors import UsageError
+from facet3d.errors import DatasetError, UsageError
+from facet3d.facemodel.dataset import TRUTH_FILE
 from facet3d.matching.people import person_numbers
 from facet3d.registration import FaceSource
 from facet3d.scans import Dataset, load_dataset
+from facet3d.scans.tables import read_table
 
 DatasetSource = str | os.PathLike[str] | Dataset
 
@@ -29,9 +32,9 @@ class Corpus:
 
     Attributes:
         keys: what each scan is called in results: its path below the dataset's folder, where it has one.
-        names: the people, sorted.
+        names: the people, sorted. Those whom only a score file names follow.
         people: each scan's person, as a place in `names`.
-        sources: what `register` is given. A score file has none.
+        sources: what `register` is given. A score file's scans have none, and come last.
     """
 
     keys: Sequence[str]
@@ -85,6 +88,31 @@ class Corpus:
             sources,
         )
 
+    def joined(self, keys: Sequence[str], labels: Sequence[str]) -> "Corpus":
+        """With a score file's scans added. One that has the key of a scan here gets that scan's columns."""
+        known = {unicodedata.normalize("NFC", name): place for place, name in enumerate(self.names)}
+        new = sorted(set(labels) - known.keys())
+        known |= {name: place for place, name in enumerate(new, len(self.names))}
+
+        def extended(cells: Sequence[str]) -> list[str]:
+            by_key = dict(zip(self.keys, cells, strict=True))
+            return [*cells, *(by_key.get(key, "") for key in keys)]
+
+        return Corpus(
+            [*self.keys, *keys],
+            [*self.names, *new],
+            np.r_[self.people, np.array([known[label] for label in labels], np.intp)],
+            self.sessions and extended(self.sessions),
+            {name: extended(cells) for name, cells in self.columns.items()},
+            self.sources,
+        )
+
+    def simulated_share(self) -> float:
+        """The share of the scans that a simulator's truth file lists, in the folder above their own."""
+        files = [Path(one).absolute() for one in self.sources if isinstance(one, str | os.PathLike)]
+        truths = {folder: _simulated_in(folder) for folder in {file.parent.parent for file in files}}
+        return sum("/".join(file.parts[-2:]) in truths[file.parent.parent] for file in files) / len(self)
+
     def column(self, name: str) -> Sequence[str]:
         known = {**self.columns, "session": self.sessions} if self.sessions else self.columns
         if name.lower() not in known:
@@ -93,6 +121,15 @@ class Corpus:
                 "Columns come from a manifest, so pass the CSV file in place of the folder."
             )
         return known[name.lower()]
+
+
+def _simulated_in(folder: Path) -> set[str]:
+    """Only a simulator knows each head's exact place and rotation."""
+    try:
+        rows = read_table(folder / TRUTH_FILE, dict.fromkeys(["path", "nose_x", "r00", "r22"], ()))
+    except DatasetError:
+        return set()
+    return {row.cells["path"] for row in rows}
 
 
 def number_people(labels: Sequence[str]) -> tuple[list[str], Ints]:
@@ -119,8 +156,11 @@ class Grouping(NamedTuple):
     of_scan: Ints
 
 
-def group_by(cells: Sequence[str]) -> Grouping:
-    """One group for each value, in any letter case. Many numbers, as for yaw, are cut into fifths."""
+def group_by(cells: Sequence[str], scans: int | None = None) -> Grouping:
+    """One group for each value, in any letter case.
+
+    Many numbers, as for yaw, are cut into fifths of the first `scans`, which leaves out those of score files.
+    """
     numbers = _numbers(cells)
     if numbers is None:
         spelling: dict[str, str] = {}
@@ -129,7 +169,7 @@ def group_by(cells: Sequence[str]) -> Grouping:
         place = {label: number for number, label in enumerate(labels)}
         return Grouping(labels, np.array([place[cell] for cell in cells]))
 
-    known = numbers[~np.isnan(numbers)]
+    known = numbers[:scans][~np.isnan(numbers[:scans])]
     starts = np.unique(known)
     labels = [f"{start:.12g}" for start in starts]
     if len(starts) > _MOST_NUMBERS:

@@ -1,16 +1,20 @@
 """Protocols: which scans are enrolled, which are probes, and which a method may learn from."""
 
+import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from facet3d.arrays import Ints
+from facet3d.arrays import Bools, Ints
 from facet3d.errors import DatasetError, TooFewScansError, UsageError
 from facet3d.evaluation.corpus import Corpus, ordinals
 from facet3d.text import counted
+
+# For each person, session labels in order.
+_Sessions = dict[int, list[str]]
 
 _ROLES = {
     "gallery": "gallery",
@@ -23,7 +27,7 @@ _ROLES = {
 
 
 class Split(NamedTuple):
-    """Places in the corpus. `train` is None where the protocol leaves nothing to learn from."""
+    """Places in the corpus. `train` is None where every scan is a probe."""
 
     gallery: Ints
     probes: Ints
@@ -66,6 +70,16 @@ class Plan:
         )
 
 
+def make_plans(protocols: Sequence[str], corpus: Corpus, design: Design, pairs: Ints | None) -> list[Plan]:
+    """A plan for each protocol. Among several, a list of pairs is for all-pairs."""
+    typed = [name.strip().lower().replace("_", "-") for text in protocols for name in text.split(",")]
+    names: list[str | None] = [*dict.fromkeys(typed)] or [None]
+    return [
+        make_plan(name, corpus, design, None if "all-pairs" in names and name != "all-pairs" else pairs)
+        for name in names
+    ]
+
+
 def make_plan(protocol: str | None, corpus: Corpus, design: Design, pairs: Ints | None = None) -> Plan:
     """Apply the protocol, or else the one that suits the corpus."""
     if protocol is not None and protocol not in PROTOCOLS:
@@ -89,7 +103,7 @@ def make_plan(protocol: str | None, corpus: Corpus, design: Design, pairs: Ints 
     return plan
 
 
-def _sessions(corpus: Corpus, design: Design) -> Plan:
+def _sessions(corpus: Corpus, design: Design, *, at_random: bool = False) -> Plan:
     """The paper's: enrol and train on some sessions of everyone, probe with the rest, and repeat."""
     wanted, notes = design.train_sessions, []
     sessions = list(corpus.sessions)
@@ -103,36 +117,43 @@ def _sessions(corpus: Corpus, design: Design) -> Plan:
             f"{len(kept)} have that many. Add scans, lower --train-sessions, or use --protocol one-scan."
         )
     scans = np.flatnonzero(np.isin(corpus.people, list(kept)))
-    common = [label for label in next(iter(kept.values())) if all(label in own for own in kept.values())]
-    if len(common) >= wanted:
-        place = {label: number for number, label in enumerate(common)}
-        numbers, choices = [place.get(sessions[scan], -1) for scan in scans], len(common)
-    else:
-        # Labels such as dates differ from person to person, so each person's are taken in order.
-        numbers = [kept[corpus.people[scan]][sessions[scan]] for scan in scans]
-        choices = min(map(len, kept.values()))
-
+    choices = _drawn(kept, design) if at_random else _first_choices(kept, design)
     splits = []
-    for chosen in itertools.islice(itertools.combinations(range(choices), wanted), design.splits):
-        enrolled = np.isin(numbers, chosen)
+    for chosen in itertools.islice(choices, design.splits):
+        enrolled = np.array([sessions[scan] in chosen[corpus.people[scan]] for scan in scans])
         splits.append(Split(scans[enrolled], scans[~enrolled], scans[enrolled]))
     if left_out := len(corpus.names) - len(kept):
         notes.append(f"{counted(left_out, 'person', 'people')} with under {wanted + 1} sessions left out.")
-    return Plan("sessions", splits, left_out, notes)
+    return Plan("random-sessions" if at_random else "sessions", splits, left_out, notes)
 
 
-def _with_more_than(wanted: int, corpus: Corpus, sessions: list[str]) -> dict[int, dict[str, int]]:
-    """The people who have enough sessions, each with their sessions numbered in order."""
-    own: dict[int, dict[str, int]] = {}
+def _first_choices(kept: _Sessions, design: Design) -> Iterator[_Sessions]:
+    """In lexicographic order, among the sessions that everyone has."""
+    common = [label for label in next(iter(kept.values())) if all(label in own for own in kept.values())]
+    # Labels such as dates differ from person to person, so each person's are then taken in order.
+    offered = dict.fromkeys(kept, common) if len(common) >= design.train_sessions else kept
+    for places in itertools.combinations(range(min(map(len, offered.values()))), design.train_sessions):
+        yield {person: [own[place] for place in places] for person, own in offered.items()}
+
+
+def _drawn(kept: _Sessions, design: Design) -> Iterator[_Sessions]:
+    random = np.random.default_rng([design.seed, 2])
+    while True:
+        yield {
+            person: random.permutation(own)[: design.train_sessions].tolist() for person, own in kept.items()
+        }
+
+
+def _with_more_than(wanted: int, corpus: Corpus, sessions: list[str]) -> _Sessions:
+    """The people who have enough sessions."""
+    own: dict[int, dict[str, None]] = {}
     for person, session in zip(corpus.people.tolist(), sessions, strict=True):
-        numbered = own.setdefault(person, {})
-        numbered.setdefault(session, len(numbered))
-    return {person: numbered for person, numbered in own.items() if len(numbered) > wanted}
+        own.setdefault(person, {})[session] = None
+    return {person: list(labels) for person, labels in own.items() if len(labels) > wanted}
 
 
 def _one_scan(corpus: Corpus, design: Design) -> Plan:
-    first = ordinals(corpus.people.tolist()) == 0
-    return Plan("one-scan", [Split(np.flatnonzero(first), np.flatnonzero(~first))])
+    return _enrolling("one-scan", ordinals(corpus.people.tolist()) == 0)
 
 
 def _open_set(corpus: Corpus, design: Design) -> Plan:
@@ -141,7 +162,12 @@ def _open_set(corpus: Corpus, design: Design) -> Plan:
     strangers = min(max(round(design.strangers * count), 1), count - 1)
     stranger = np.random.default_rng(design.seed).permutation(count) < strangers
     enrolled = (ordinals(corpus.people.tolist()) == 0) & ~stranger[corpus.people]
-    return Plan("open-set", [Split(np.flatnonzero(enrolled), np.flatnonzero(~enrolled))])
+    return _enrolling("open-set", enrolled)
+
+
+def _enrolling(protocol: str, enrolled: Bools) -> Plan:
+    gallery = np.flatnonzero(enrolled)
+    return Plan(protocol, [Split(gallery, np.flatnonzero(~enrolled), gallery)])
 
 
 def _all_pairs(corpus: Corpus, design: Design) -> Plan:
@@ -175,6 +201,7 @@ def overlap_note(shared: int) -> str:
 
 PROTOCOLS: dict[str, Callable[[Corpus, Design], Plan]] = {
     "sessions": _sessions,
+    "random-sessions": functools.partial(_sessions, at_random=True),
     "one-scan": _one_scan,
     "open-set": _open_set,
     "all-pairs": _all_pairs,

@@ -1,8 +1,8 @@
 """What was measured: a `Result` for each method, and the `Results` of a run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from facet3d.batch import BatchOptions
 from facet3d.errors import ScanError, UsageError
 from facet3d.evaluation.corpus import Corpus
 from facet3d.evaluation.scoring.comparisons import Comparisons
+from facet3d.evaluation.scoring.fitting import Skipped
 from facet3d.evaluation.systems import Size
 from facet3d.metrics import Errors, cmc, frr
 
 LEVEL = 0.95
 HEADLINE_FMR = 0.001
 RANKS = (1, 5, 10)
+SCORE_FILE = "scores"  # stands in for the protocol
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class Estimate:
 
     @classmethod
     def of(cls, value: float, replicates: Floats, trials: int | None = None) -> "Estimate":
-        """With `trials`, a rate of 0 or 1 gets the rule of three, since resampling it finds no spread."""
+        """With `trials`, a rate in which resampling finds no spread gets no interval, or if it is 0 or 1, the
+        rule of three."""
         known = replicates[~np.isnan(replicates)]
         if np.isnan(value) or not len(known):
             return cls(float(value), np.nan, np.nan, replicates)
@@ -39,6 +42,8 @@ class Estimate:
             high = max(high, min(3 / trials, 1))
         if trials and value == 1:
             low = min(low, max(1 - 3 / trials, 0))
+        if trials and low == high:
+            return cls(float(value), np.nan, np.nan, replicates)
         return cls(float(value), float(min(low, value)), float(max(high, value)), replicates)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
@@ -107,6 +112,13 @@ class Group(NamedTuple):
     rates: Mapping[str, Estimate]
 
 
+class Degraded(NamedTuple):
+    """With the probes degraded to one level: rank1 and eer, and the share that would be refused."""
+
+    rates: Mapping[str, Estimate]
+    low_quality: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """One method under one protocol. Rates are fractions, and NaN where nothing could be measured.
@@ -120,6 +132,7 @@ class Result:
         too_few: the rates, such as "fmr 0.0001", that these data are too few to measure.
         errors, search_errors: the whole curves, of comparisons and of searches.
         by: column -> value -> Group.
+        robustness: degradation -> level -> Degraded.
     """
 
     method: str
@@ -139,6 +152,8 @@ class Result:
     splits: Sequence[Comparisons]
     decisions: Decisions | None = None
     by: Mapping[str, Mapping[str, Group]] = field(default_factory=dict)
+    robustness: Mapping[str, Mapping[float, Degraded]] = field(default_factory=dict)
+    people_left_out: int = 0
     features: int | None = None
     paper_rank1: float | None = None
     size: Size | None = None
@@ -189,6 +204,7 @@ class Result:
             "probes": self.probes,
             "refused": self.refused,
             "people": self.people,
+            "people_left_out": self.people_left_out,
             "splits": len(self.splits),
             "genuine": self.genuine,
             "impostor": self.impostor,
@@ -202,6 +218,13 @@ class Result:
                 }
                 for column, groups in self.by.items()
             },
+            "robustness": {
+                kind: {
+                    rate_key(level): {"low_quality": point.low_quality, **with_intervals(point.rates)}
+                    for level, point in curve.items()
+                }
+                for kind, curve in self.robustness.items()
+            },
             "paper_rank1": self.paper_rank1,
             "size": self.size and {self.size.parameter: self.size.value},
         }
@@ -209,12 +232,14 @@ class Result:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
-    """A Result for each method, by position or by name.
+    """A Result for each method under each protocol, by position or by name.
 
     Attributes:
         settings: what repeats the run.
         notes: sentences that a reader of the figures should see.
         refusals: the scans that gave no usable face, those for training included.
+        skipped: the methods that the data were too few for.
+        simulated: the share of the scans that are known to be simulated.
         quality, refused_scans: each scan's quality or refusal, by its place in the corpus.
         options: how the scans were registered.
     """
@@ -224,7 +249,8 @@ class Results:
     settings: dict[str, Any]
     notes: Sequence[str] = ()
     refusals: Sequence[ScanError] = ()
-    people_left_out: int = 0
+    skipped: Sequence[Skipped] = ()
+    simulated: float = 0.0
     quality: Floats | None = None
     refused_scans: Mapping[int, ScanError] = field(default_factory=dict)
     options: BatchOptions = field(default_factory=BatchOptions)
@@ -238,10 +264,35 @@ class Results:
     def __getitem__(self, method: int | str) -> Result:
         if not isinstance(method, str):
             return self.results[method]
-        named = {result.method: result for result in self}
-        if method not in named:
-            raise UsageError(f"{method!r} was not evaluated. Choose from: {', '.join(named)}.")
-        return named[method]
+        found = [result for result in self if result.method == method]
+        if not found:
+            names = dict.fromkeys(result.method for result in self)
+            raise UsageError(f"{method!r} was not evaluated. Choose from: {', '.join(names)}.")
+        if len(found) > 1:
+            raise UsageError(
+                f"{method} ran under several protocols. Choose one with .under({found[0].protocol!r})."
+            )
+        return found[0]
+
+    @property
+    def protocols(self) -> list[str]:
+        return list(dict.fromkeys(r.protocol for r in self if r.protocol != SCORE_FILE)) or [SCORE_FILE]
+
+    def under(self, protocol: str) -> Self:
+        """The results of one protocol. Score files stand beside those of the first."""
+        if protocol not in self.protocols:
+            raise UsageError(f"Nothing ran under {protocol!r}. Choose from: {', '.join(self.protocols)}.")
+        shown = {protocol, SCORE_FILE} if protocol == self.protocols[0] else {protocol}
+        return replace(self, results=[result for result in self if result.protocol in shown])
+
+    def by_protocol(self) -> list[Self]:
+        return [self.under(protocol) for protocol in self.protocols]
+
+    def best(self) -> list[Result]:
+        """By rank-1 and then EER, or by EER alone if any has no ranks. Several, if they tie."""
+        ranked = not any(np.isnan(result.rank1) for result in self)
+        errors = [(-result.rank1 if ranked else 0, np.nan_to_num(result.eer, nan=1)) for result in self]
+        return [result for result, own in zip(self, errors, strict=True) if own == min(errors)]
 
     def difference(self, method: int | str, other: int | str = 0) -> dict[str, Estimate]:
         """`method` less `other` in rank1, eer and fnmr (at FMR 0.1%), resampled on the same people."""
@@ -251,15 +302,19 @@ class Results:
 
     def to_json(self) -> list[dict[str, Any]]:
         """What `facet3d evaluate --json` prints for each method."""
-        first = self[0].method
+        shared = {
+            "simulated": self.simulated == 1,
+            "skipped": [one._asdict() for one in self.skipped],
+            "notes": list(self.notes),
+        }
+
+        def difference(part: Results, place: int) -> dict[str, Any] | None:
+            return {"from": part[0].method, **with_intervals(part.difference(place))} if place else None
+
         return [
-            result.to_json()
-            | {
-                "difference": {"from": first, **with_intervals(self.difference(place))} if place else None,
-                "people_left_out": self.people_left_out,
-                "notes": list(self.notes),
-            }
-            for place, result in enumerate(self)
+            result.to_json() | {"difference": difference(part, place)} | shared
+            for part in self.by_protocol()
+            for place, result in enumerate(part)
         ]
 
 

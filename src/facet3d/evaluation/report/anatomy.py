@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LightSource
 
 from facet3d.arrays import Floats
-from facet3d.evaluation.report.drawing import BLUE, GREY, Drawn, new_figure
+from facet3d.evaluation.report.drawing import BLUE, GREY, Drawn, is_narrow, new_figure, new_picture
 from facet3d.matching import FaceSet, as_method
 from facet3d.projections import ICA, NMF
 from facet3d.registration import Face, grid
@@ -41,7 +41,7 @@ def anatomy(face: Face, sample: Sequence[Face], components: int) -> Iterator[Dra
 
 
 def _cloud(face: Face) -> Drawn:
-    figure, cloud = new_figure(3.8), ordered_cloud(face)
+    figure, cloud = new_picture(3.8), ordered_cloud(face)
     panels = figure.subplot_mosaic([["cloud", axis] for axis in "xyz"], width_ratios=[1, 2])
     _scatter(panels["cloud"], cloud, cloud[:, 2], cmap="viridis")
     for axis, signal in zip("xyz", cloud.T, strict=True):
@@ -54,7 +54,7 @@ def _cloud(face: Face) -> Drawn:
 
 
 def _depth(face: Face) -> Drawn:
-    figure, image = new_figure(3.8), depth_image(face)
+    figure, image = new_picture(3.8), depth_image(face)
     side: Any = figure.add_subplot(1, 2, 1, projection="3d")
     side.plot_surface(
         _X,
@@ -85,8 +85,9 @@ def _depth(face: Face) -> Drawn:
 
 
 def _voxels(face: Face) -> Drawn:
-    figure, volume = new_figure(2.1), distance_volume(face)
-    whole, *panels = figure.subplots(1, 6)
+    rows = 2 if is_narrow() else 1
+    figure, volume = new_picture(4.6 if is_narrow() else 2.1), distance_volume(face)
+    whole, *panels = figure.subplots(rows, 6 // rows).flat
     whole.imshow((volume == 0).sum(axis=2).T > 0, cmap="Greys", origin="lower")
     whole.set(title="Occupied", xticks=[], yticks=[])
     depths = np.flatnonzero((volume == 0).any(axis=(1, 2)))
@@ -116,7 +117,7 @@ def _features(face: Face) -> Drawn:
 
 
 def _cloud_bases(faces: FaceSet, components: int) -> Drawn:
-    figure, clouds = new_figure(4.2), faces.represented(ordered_cloud)
+    figure, clouds = new_picture(4.2), faces.represented(ordered_cloud)
     mean = clouds.mean(axis=0)
     rows = figure.subplots(2, _BASES_SHOWN)
     for row, (label, kind) in zip(rows, {"ICA": ICA, "NMF": NMF}.items(), strict=True):
@@ -130,12 +131,12 @@ def _cloud_bases(faces: FaceSet, components: int) -> Drawn:
 
 
 def _depth_bases(faces: FaceSet, components: int) -> Drawn:
-    figure, images = new_figure(6.0), faces.represented(depth_image)
+    figure, images = new_picture(6.0), faces.represented(depth_image)
     ica, nmf = ICA(components).fit(images), NMF(components).fit(images)
     rows = figure.subplots(3, _BASES_SHOWN)
     for axes, basis in _panels(rows[0], "ICA", ica.components_):
         axes.imshow(basis, **_colours(basis, signed=True))
-    for axes, basis in _panels(rows[1], "Mean + ICA", ica.components_):
+    for axes, basis in _panels(rows[1], "Mean +" if is_narrow() else "Mean + ICA", ica.components_):
         down, right = np.gradient(ica.mean_ + 3 * basis, grid.PITCH)
         axes.imshow(
             (1 + 0.4 * right + 0.5 * down) / np.sqrt(1 + right**2 + down**2),
@@ -160,6 +161,7 @@ def _panels(row: Sequence[Axes], label: str, bases: Floats) -> Iterator[tuple[Ax
 
 
 def _scatter(axes: Axes, cloud: Floats, values: Floats, size: float = 5, **colours: Any) -> None:
+    size *= 0.25 if is_narrow() else 1
     axes.scatter(cloud[:, 0], cloud[:, 1], s=size, c=values, linewidths=0, rasterized=True, **colours)
     axes.set(aspect="equal", xlabel="x (mm)", ylabel="y (mm)")
 

@@ -12,13 +12,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from facet3d.arrays import Floats
-from facet3d.evaluation.report.drawing import BLUE, GREY, ORANGE, Drawn, new_figure
+from facet3d.evaluation.report.drawing import BLUE, GREY, ORANGE, Drawn, is_narrow, new_figure
 from facet3d.evaluation.report.formatting import percent
-from facet3d.evaluation.result import Result
+from facet3d.evaluation.result import Estimate, Result
+from facet3d.evaluation.scoring.degradations import DEGRADATIONS
 from facet3d.metrics import Errors
 
-_MOST_CURVES = 16
+_MOST_CURVES = 20
+_MOST_BANDS = 4
 _MOST_RANKS = 20
+_RATES = {"rank1": "Rank-1", "eer": "EER"}
 _BINS = 50
 _FAR = 1e30
 _COMPARISON_RATES = "False match rate (FMR)", "False non-match rate (FNMR)"
@@ -47,12 +50,14 @@ def curves(results: Sequence[Result]) -> Iterator[Drawn]:
         yield Drawn("open-set", "Searches with strangers", caption, figure)
     if compared:
         yield _histograms(compared)
+    if studied := [result for result in shown if result.robustness]:
+        yield from (_robustness(studied, "rank1"), _robustness(studied, "eer"))
 
 
 def _rank1(results: Sequence[Result]) -> Drawn:
     figure = new_figure(1.1 + 0.27 * len(results))
     axes, rows = figure.subplots(), np.arange(len(results))
-    value, low, high = _percentages(results, "rank1")
+    value, low, high = _percentages([result.estimates["rank1"] for result in results])
     axes.errorbar(value, rows, xerr=[value - low, high - value], fmt="o", color=BLUE, label="These data")
     paper = [100 * (result.paper_rank1 or np.nan) for result in results]
     if not np.isnan(paper).all():
@@ -70,20 +75,17 @@ def _rank1(results: Sequence[Result]) -> Drawn:
 
 
 def _sweep(results: Sequence[Result]) -> Drawn:
-    figure = new_figure(3.4)
+    figure = new_figure(4.4 if is_narrow() else 3.4)
     series: dict[str, list[tuple[float, Result]]] = {}
     for result in results:
         assert result.size
         series.setdefault(result.size.method, []).append((result.size.value, result))
         parameter = result.size.parameter
-    for axes, (name, label) in zip(
-        figure.subplots(1, 2), {"rank1": "Rank-1", "eer": "EER"}.items(), strict=True
-    ):
+    panels = figure.subplots(*(2, 1) if is_narrow() else (1, 2))
+    for axes, (name, label) in zip(panels, _RATES.items(), strict=True):
         for number, points in enumerate(series.values()):
-            sizes, ordered = zip(*sorted(points, key=lambda point: point[0]), strict=True)
-            value, low, high = _percentages(ordered, name)
-            axes.plot(sizes, value, marker="o", markersize=3, **_line(number))
-            axes.fill_between(sizes, low, high, color=_line(number)["color"], alpha=0.15, linewidth=0)
+            ordered = sorted(points, key=lambda point: point[0])
+            _with_band(axes, {size: result.estimates[name] for size, result in ordered}, number)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set(xlabel=parameter, ylabel=f"{label} (%)")
         axes.grid()
@@ -92,13 +94,48 @@ def _sweep(results: Sequence[Result]) -> Drawn:
     return Drawn("sweep", f"Accuracy against {parameter}", caption, figure)
 
 
+def _robustness(results: Sequence[Result], name: str) -> Drawn:
+    kinds = list(results[0].robustness)
+    rows = math.ceil(len(kinds) / 2)
+    figure = new_figure(max(2.6 * rows, 0 if is_narrow() else 0.22 * len(results)))
+    for place, kind in enumerate(kinds):
+        first = figure.axes[0] if place else None
+        axes, known = (
+            figure.add_subplot(rows, min(len(kinds), 2), place + 1, sharey=first),
+            DEGRADATIONS[kind],
+        )
+        for number, result in enumerate(results):
+            points = {level: point.rates[name] for level, point in result.robustness[kind].items()}
+            _with_band(axes, points, number, band=len(results) <= _MOST_BANDS)
+        axes.set(
+            xlabel=f"{known.label} ({known.unit.strip()})", ylabel="" if place % 2 else f"{_RATES[name]} (%)"
+        )
+        axes.grid()
+    _legend(figure, axes, [result.method for result in results])
+    caption = "Probes are degraded, and enrolments and training scans are not."
+    bands = " Bands are 95% intervals." if len(results) <= _MOST_BANDS else ""
+    file = "robustness" if name == "rank1" else f"robustness-{name}"
+    return Drawn(file, f"{_RATES[name]} as the probes get worse", caption + bands, figure)
+
+
+def _with_band(axes: Axes, points: dict[float, Estimate], number: int, *, band: bool = True) -> None:
+    value, low, high = _percentages(list(points.values()))
+    axes.plot(list(points), value, marker=".", **_line(number))
+    if band:
+        axes.fill_between(list(points), low, high, color=_line(number)["color"], alpha=0.15, linewidth=0)
+
+
 def _cmc(results: Sequence[Result]) -> Drawn:
     figure = new_figure(3.8)
     axes = figure.subplots()
     ranks = np.arange(1, min(_MOST_RANKS, max(result.people for result in results)) + 1)
     for number, result in enumerate(results):
-        axes.plot(ranks, 100 * result.cmc(len(ranks)), marker="o", markersize=3, **_line(number))
-    axes.set(xlabel="Rank", ylabel="Found within that rank (%)", xticks=ranks)
+        axes.plot(ranks, 100 * result.cmc(len(ranks)), marker=".", **_line(number))
+    axes.set(
+        xlabel="Rank",
+        ylabel="Found within that rank (%)",
+        xticks=ranks[:: len(ranks) // 8 + 1] if is_narrow() else ranks,
+    )
     bottom = min(axes.get_ylim()[0], 99)
     axes.set_ylim(
         max(bottom, min(99, 100 * min(result.rank1 for result in results) - 1)), 100 + (100 - bottom) / 40
@@ -113,18 +150,20 @@ def _trade_off(results: Sequence[Result], curves: Sequence[Errors], labels: tupl
     """Normal deviate axes, from about the smallest rate that the data can show."""
     figure = new_figure(4.6)
     axes = figure.subplots()
-    least_x = min(1 / max(errors.impostor for errors in curves), 0.01)
-    least_y = min(0.5 / max(errors.genuine for errors in curves), 0.01)
+    eers = [errors.eer for errors in curves if labels is _COMPARISON_RATES and 0 < errors.eer < 1]
+    # An EER may lie below the least FNMR or FMR above zero, and its dot must be in view.
+    least = min([0.02, *eers]) / 2
+    least_x = min(1 / max(errors.impostor for errors in curves), least)
+    least_y = min(0.5 / max(errors.genuine for errors in curves), least)
     most_y = float(np.clip(1.2 * max(errors.fnmr_at(least_x) for errors in curves), 0.25, 0.97))
     for number, errors in enumerate(curves):
         x, y = errors.fmr.clip(least_x / 2, 0.999), errors.fnmr.clip(least_y, 0.999)
         corners = np.diff(x, prepend=2) + np.diff(-y, prepend=2) != 0
         axes.plot(_probit(x[corners]), _probit(y[corners]), **_line(number))
-        if labels is _COMPARISON_RATES and 0 < errors.eer < 1:
+        if errors.eer in eers:
             axes.scatter(
                 _probit(errors.eer),
                 _probit(errors.eer),
-                s=36,
                 edgecolors="white",
                 color=_line(number)["color"],
                 zorder=3,
@@ -135,7 +174,7 @@ def _trade_off(results: Sequence[Result], curves: Sequence[Errors], labels: tupl
     axes.set_yticks(_probit([least_y, *above]), ["none", *map(percent, above)])
     axes.set(
         xlabel=labels[0],
-        xlim=_probit([least_x, 0.6]),
+        xlim=_probit([least_x, min(max([0.6, *eers]) + 0.02, 0.999)]),
         ylabel=labels[1],
         ylim=_probit([0.8 * least_y, most_y]),
     )
@@ -145,7 +184,7 @@ def _trade_off(results: Sequence[Result], curves: Sequence[Errors], labels: tupl
 
 
 def _histograms(results: Sequence[Result]) -> Drawn:
-    columns = min(len(results), 3)
+    columns = min(len(results), 2 if is_narrow() else 3)
     rows = math.ceil(len(results) / columns)
     figure = new_figure(0.5 + (2.6 if rows == 1 else 1.7) * rows)
     for number, result in enumerate(results, 1):
@@ -170,14 +209,13 @@ def _histograms(results: Sequence[Result]) -> Drawn:
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=3)
+    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=2 if is_narrow() else 3)
     caption = "Higher scores are more alike. The less the two overlap, the fewer errors any threshold makes."
     return Drawn("scores", "Scores", caption, figure)
 
 
-def _percentages(results: Sequence[Result], name: str) -> Floats:
+def _percentages(estimates: Sequence[Estimate]) -> Floats:
     """(3, n) values, lower ends and upper ends."""
-    estimates = [result.estimates[name] for result in results]
     return np.asarray(100 * np.array([(one.value, one.low, one.high) for one in estimates]).T)
 
 
@@ -186,4 +224,10 @@ def _line(number: int) -> dict[str, Any]:
 
 
 def _legend(figure: Figure, axes: Axes, labels: list[str]) -> None:
-    figure.legend(axes.lines, labels, loc="outside right upper")
+    """Beside the plot or, in a column, below it."""
+    if not is_narrow():
+        figure.legend(axes.lines, labels, loc="outside right upper")
+        return
+    columns = min(max(42 // (max(map(len, labels)) + 6), 1), 3)
+    figure.set_figheight(0.8 * figure.get_figheight() + 0.15 * math.ceil(len(labels) / columns))
+    figure.legend(axes.lines, labels, loc="outside lower center", ncols=columns)

@@ -25,7 +25,7 @@ BOB_COLUMNS = (
 )
 _PROBE_COLUMNS = (
     *("method", "split", "path", "person", "outcome", "rank", "score"),
-    *("best_other", "best_other_score", "named", "quality", "error"),
+    *("best_other", "best_other_score", "named", "quality", "error", "protocol"),
 )
 _LINES_AT_ONCE = 100_000
 
@@ -50,6 +50,7 @@ def write_probes(path: str | os.PathLike[str], results: Results) -> None:
                 int(named[row]) if isinstance(named, np.ndarray) else "",
                 "" if quality is None else _number(round(quality[scan], 3)),
                 refusals[scan].code if scan in refusals else "",
+                result.protocol,
                 *(_plain(cells[scan]) for cells in corpus.columns.values()),
             ]
 
@@ -67,10 +68,12 @@ def outcome(result: Result, row: int) -> str:
     return "hit" if searches.rank[row] == 1 else "miss" if searches.mate[row] >= 0 else "enrolment refused"
 
 
-def write_scores(folder: Path, results: Sequence[Result], corpus: Corpus) -> None:
+def write_scores(folder: Path, results: Results) -> None:
     """NAME.csv for bob.bio.base, and NAME-genuine.txt with NAME-impostor.txt for pyeer."""
     folder.mkdir(parents=True, exist_ok=True)
-    for stem, result in zip(file_stems([result.method for result in results]), results, strict=True):
+    corpus, several = results.corpus, len(results.protocols) > 1
+    names = [f"{result.method} {result.protocol}" if several else result.method for result in results]
+    for stem, result in zip(file_stems(names), results, strict=True):
         # bob.bio.base would read a byte order mark as part of the first column's name.
         with (
             (folder / f"{stem}.csv").open(

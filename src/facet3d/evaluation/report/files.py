@@ -1,34 +1,23 @@
-"""The table and the settings, as files for a spreadsheet, a paper and a second run."""
+"""The tables and the settings, as files for a spreadsheet and a second run."""
 
 import math
 import platform
-import re
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 import facet3d
-from facet3d.evaluation.report.formatting import Table
 from facet3d.evaluation.result import RANKS, Result, rate_key
 from facet3d.registration import REGISTRATION_VERSION
 from facet3d.representations import REPRESENTATION_VERSION
-from facet3d.text import printable, write_csv
-
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
-}
+from facet3d.text import write_csv
 
 
 def write_table(path: Path, results: Sequence[Result]) -> None:
     """A row for each method, with rates as fractions. A rate that the data are too few for is left empty."""
     rows = [_row(result) for result in results]
     header = list(dict.fromkeys(name for row in rows for name in row))
-    cells = ([row.get(name) for name in header] for row in rows)
-    write_csv(
-        path, header, ([None if isinstance(c, float) and math.isnan(c) else c for c in row] for row in cells)
-    )
+    write_csv(path, header, ([_known(row.get(name)) for name in header] for row in rows))
 
 
 def _row(result: Result) -> dict[str, object]:
@@ -56,32 +45,24 @@ def _row(result: Result) -> dict[str, object]:
     return row | {"paper_rank1_on_3d_rma": result.paper_rank1}
 
 
-def latex(table: Table) -> str:
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(cells) + r" \\"
-
-    body = [
-        line(
-            [
-                _escaped(cell.text) + (rf" {{\scriptsize ({cell.interval})}}" if cell.interval else "")
-                for cell in row
-            ]
-        )
-        for row in table.rows
-    ]
-    return "\n".join(
+def write_robustness(path: Path, results: Sequence[Result]) -> None:
+    """A row for each method, degradation and level."""
+    ends = [f"{name}{end}" for name in ("rank1", "eer") for end in ("", "_low", "_high")]
+    rows = (
         [
-            rf"% Needs \usepackage{{booktabs}}. {table.reading}",
-            rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
-            *(r"\toprule", line([_escaped(name) for name in table.header]), r"\midrule"),
-            *body,
-            *(r"\bottomrule", r"\end{tabular}", ""),
+            *(result.method, result.protocol, kind, level),
+            *(_known(number) for one in point.rates.values() for number in (one.value, one.low, one.high)),
+            _known(point.low_quality),
         ]
+        for result in results
+        for kind, curve in result.robustness.items()
+        for level, point in curve.items()
     )
+    write_csv(path, ["method", "protocol", "degradation", "level", *ends, "low_quality"], rows)
 
 
-def _escaped(text: str) -> str:
-    return re.sub(".", lambda found: _LATEX.get(found[0], found[0]), printable(text))
+def _known(cell: object) -> object:
+    return None if isinstance(cell, float) and math.isnan(cell) else cell
 
 
 def versions() -> dict[str, str]:

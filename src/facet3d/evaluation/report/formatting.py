@@ -11,6 +11,7 @@ TOO_FEW, NOTHING = "too few", "-"
 class Cell(NamedTuple):
     text: str
     interval: str = ""
+    best: bool = False
 
     def __str__(self) -> str:
         return f"{self.text} ({self.interval})" if self.interval else self.text
@@ -35,7 +36,7 @@ def rate_cell(rate: Estimate | float | None, digits: int = 2, *, signed: bool = 
         return Cell(NOTHING)
     form = f"{'+' if signed else ''}z.{digits}f"
     text = f"{100 * value:{form}}{'' if signed else '%'}"
-    if not isinstance(rate, Estimate):
+    if not isinstance(rate, Estimate) or math.isnan(rate.low):
         return Cell(text)
     return Cell(text, f"{100 * rate.low:{form}} to {100 * rate.high:{form}}")
 

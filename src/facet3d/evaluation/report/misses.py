@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from facet3d import pictures
-from facet3d.evaluation.report.drawing import BLUE, ORANGE, new_figure
+from facet3d.evaluation.report.drawing import BLUE, ORANGE, is_narrow, new_picture
 from facet3d.evaluation.result import Result
 from facet3d.registration import Face, grid
 
@@ -43,8 +43,8 @@ def worst(result: Result) -> list[Miss]:
 
 def overlay(probe: Face, mate: Face, rival: Face) -> Figure:
     """The three faces, the probe's difference from the other two, and their profiles laid together."""
-    figure = new_figure(2.3)
-    *panels, profiles = figure.subplots(1, 6, width_ratios=[1, 1, 1, 1, 1, 0.9])
+    figure = new_picture(7 if is_narrow() else 2.3)
+    *panels, profiles = figure.subplots(*(2, 3) if is_narrow() else (1, 6)).flat
     shown = {
         "Probe": pictures.shaded(probe),
         "Right person": pictures.shaded(mate),
@@ -62,5 +62,5 @@ def overlay(probe: Face, mate: Face, rival: Face) -> Figure:
         profiles.plot(seen[:, middle], grid.Y[:, middle], color=colour, linewidth=0.9, label=label)
     profiles.set(title="Profiles", aspect="equal", anchor="N")
     profiles.set_axis_off()
-    profiles.legend(loc="center left", bbox_to_anchor=(0.9, 0.8), handlelength=0.8, fontsize=8)
+    profiles.legend(loc="center left", bbox_to_anchor=(0.9, 0.8), handlelength=0.8, fontsize="small")
     return figure

@@ -1,8 +1,10 @@
 """Putting the report together."""
 
 import base64
+import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +15,12 @@ import numpy as np
 from facet3d.arrays import Ints
 from facet3d.batch import register_all
 from facet3d.evaluation.corpus import ordinals
+from facet3d.evaluation.protocols import PROTOCOLS
 from facet3d.evaluation.report import exports, files, misses, summary, tables
 from facet3d.evaluation.report.anatomy import anatomy, average
 from facet3d.evaluation.report.curves import curves
-from facet3d.evaluation.report.drawing import STYLE, Drawn
+from facet3d.evaluation.report.drawing import Drawn, style
+from facet3d.evaluation.report.latex import latex
 from facet3d.evaluation.result import Results
 from facet3d.evaluation.statistics.bootstrap import REPLICATES
 from facet3d.registration import Face
@@ -28,7 +32,7 @@ _MOST_COMPONENTS = 20
 _LEAST_PEOPLE, _PEOPLE_PER_COMPONENT = 5, 4
 
 _FIGURE_NAMES = (
-    *("rank-1", "sweep", "cmc", "det", "open-set", "scores"),
+    *("rank-1", "sweep", "cmc", "det", "open-set", "scores", "robustness", "robustness-eer"),
     *("cloud", "depth", "voxels", "features", "cloud-bases", "depth-bases", "miss-[0-9]"),
 )
 
@@ -40,36 +44,49 @@ class Saved(NamedTuple):
     png_base64: str
 
 
-def write_report(evaluation: Results, folder: Path, *, faces: bool) -> Path:
-    figures = folder / "figures"
+def write_report(evaluation: Results, folder: Path, *, faces: bool, figure_width: float | None) -> Path:
+    figures, settings_of_figures = folder / "figures", style(figure_width)
     figures.mkdir(parents=True, exist_ok=True)
     # An earlier report here may have shown faces that this one must not.
-    for name in _FIGURE_NAMES:
-        for stale in figures.glob(f"{name}.p[nd][gf]"):
+    for name, ending in itertools.product(_FIGURE_NAMES, ["", *(f"-{protocol}" for protocol in PROTOCOLS)]):
+        for stale in figures.glob(f"{name}{ending}.p[nd][gf]"):
             stale.unlink()
 
-    best = max(evaluation, key=lambda result: np.nan_to_num(result.rank1))
+    parts = evaluation.by_protocol()
+    with_faces = [result for result in parts[0] if result.protocol == parts[0].protocols[0]]
+    best = replace(evaluation, results=with_faces).best()[0]
     worst = misses.worst(best)
-    with matplotlib.style.context(["default", STYLE]):
-        curve_figures = _save(curves(evaluation.results), figures)
+    with matplotlib.style.context(["default", settings_of_figures]):
+        curve_figures = _save(_curves(parts), figures)
         subject, drawn = _anatomy(evaluation, faces)
         anatomy_figures = _save(drawn, figures)
         miss_figures = _save(_overlays(evaluation, worst) if faces else [], figures)
 
-    settings = evaluation.settings | {"bootstrap_replicates": REPLICATES}
+    settings = evaluation.settings | {
+        "simulated": evaluation.simulated == 1,
+        "bootstrap_replicates": REPLICATES,
+    }
     record = json.dumps({"settings": settings, "versions": files.versions()}, indent=2, default=str)
     (folder / "settings.json").write_text(record + "\n", encoding="ascii")
-    (folder / "table.tex").write_text(files.latex(tables.main_table(evaluation)), encoding="utf-8")
+    main, origin = tables.main_table(evaluation), summary.origin(evaluation)
+    (folder / "table.tex").write_text(latex(main, origin), encoding="utf-8")
     files.write_table(folder / "table.csv", evaluation.results)
+    if best.robustness:
+        files.write_robustness(folder / "robustness.csv", evaluation.results)
     exports.write_probes(folder / "probes.csv", evaluation)
 
     corpus = evaluation.corpus
     keys = {id(error): corpus.keys[scan] for scan, error in evaluation.refused_scans.items()}
     page = _template().render(
-        summary=summary.headline(evaluation),
-        notes=summary.notes(evaluation),
-        tables=tables.tables(evaluation),
-        further_tables=tables.further_tables(evaluation),
+        origin=origin,
+        simulated=evaluation.simulated == 1,
+        notes=[note for note in summary.notes(evaluation) if note != origin],
+        overview=main if len(parts) > 1 else None,
+        parts=[
+            (summary.headline(part), summary.verdict(part), tables.tables(part), tables.further_tables(part))
+            for part in parts
+        ],
+        figure_width=figure_width,
         curves=curve_figures,
         subject=subject,
         anatomy=anatomy_figures,
@@ -88,6 +105,14 @@ def write_report(evaluation: Results, folder: Path, *, faces: bool) -> Path:
     )
     (folder / "index.html").write_text(page, encoding="utf-8")
     return folder / "index.html"
+
+
+def _curves(parts: list[Results]) -> Iterator[Drawn]:
+    for part in parts:
+        for drawn in curves(part.results):
+            (protocol,) = part.protocols
+            labelled = drawn._replace(name=f"{drawn.name}-{protocol}", title=f"{drawn.title}: {protocol}")
+            yield labelled if len(parts) > 1 else drawn
 
 
 def _anatomy(evaluation: Results, faces: bool) -> tuple[str, Iterable[Drawn]]:

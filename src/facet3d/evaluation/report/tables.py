@@ -12,14 +12,24 @@ from facet3d.evaluation.report.formatting import (
     without_empty_columns,
 )
 from facet3d.evaluation.result import HEADLINE_FMR, Estimate, Result, Results
+from facet3d.evaluation.scoring.degradations import DEGRADATIONS
+
+_PAPER = (
+    "Paper, 3D-RMA: the rank-1 that the paper reports on the real scans of the 3D-RMA database. It was not "
+    "measured on these scans, and does not compare with the other columns."
+)
 
 
 def main_table(evaluation: Results) -> Table:
-    at = f"at FMR {percent(HEADLINE_FMR)}"
-    return _by_method(
+    """Methods by protocols, or for one protocol the methods' rates."""
+    if len(evaluation.protocols) > 1:
+        return _by_protocol(evaluation)
+    at, results = f"at FMR {percent(HEADLINE_FMR)}", evaluation.results
+    reading = "In brackets: 95% intervals over people. Refused probes count as errors in rank-1 and FRR only."
+    table = _by_method(
         "Results",
-        "In brackets: 95% intervals over people. Refused probes count as errors in rank-1 and FRR only.",
-        evaluation.results,
+        f"{reading} {_PAPER}" if any(result.paper_rank1 for result in results) else reading,
+        results,
         {
             "Features": lambda r: Cell(NOTHING if r.features is None else str(r.features)),
             "Rank-1": lambda r: rate_cell(r.estimates["rank1"]),
@@ -29,21 +39,72 @@ def main_table(evaluation: Results) -> Table:
             f"FRR {at}": lambda r: _at(r, "fmr", HEADLINE_FMR, r.frr_at_fmr[HEADLINE_FMR]),
         },
     )
+    for result, row in zip(results, table.rows, strict=True):
+        if _is_best(result, evaluation):
+            row[:] = [
+                cell._replace(best=name != "Paper, 3D-RMA")
+                for name, cell in zip(table.header, row, strict=True)
+            ]
+    return table
 
 
 def tables(evaluation: Results) -> list[Table]:
-    """The main table, and those that the protocol and the options call for."""
+    """For one protocol: the main table, and those that the protocol and the options call for."""
     results = evaluation.results
     found = [main_table(evaluation), _open_set(results), _decisions(results), *_breakdowns(results)]
     found += [_differences(evaluation)] if len(results) == 2 else []
     found += [_held_out(results)] if len(results) <= 2 and not results[0].decisions else []
-    return [table for table in found if table.rows]
+    return [table for table in [*found, *_robustness(results)] if table.rows]
 
 
 def further_tables(evaluation: Results) -> list[Table]:
     shown = tables(evaluation)
     found = _differences(evaluation), _held_out(evaluation.results), _more_rates(evaluation.results)
     return [table for table in found if table.rows and table not in shown]
+
+
+def _is_best(result: Result, among: Results) -> bool:
+    return len(among) > 1 and result in among.best()
+
+
+def _by_protocol(evaluation: Results) -> Table:
+    cells: dict[tuple[str, str], dict[str, Cell]] = {}
+    for part in evaluation.by_protocol():
+        for result in part:
+            for label, rate in {"Rank-1": result.rank1, "EER": result.eer}.items():
+                cell = rate_cell(rate)._replace(best=_is_best(result, part))
+                cells.setdefault((result.method, label), {})[result.protocol] = cell
+    protocols = list(dict.fromkeys(result.protocol for result in evaluation))
+    rows = [
+        [
+            Cell(method if label == "Rank-1" else ""),
+            Cell(label),
+            *(own.get(one, Cell(NOTHING)) for one in protocols),
+        ]
+        for (method, label), own in cells.items()
+    ]
+    reading = "Refused probes are misses in rank-1, and are left out of the EER. A dash: not measured."
+    return Table("Methods by protocols", reading, ["Method", "Rate", *protocols], rows)
+
+
+def _robustness(results: Sequence[Result]) -> Iterator[Table]:
+    studied = [result for result in results if result.robustness]
+    for kind, first in studied[0].robustness.items() if studied else ():
+        known = DEGRADATIONS[kind]
+        rows = [
+            [
+                Cell(result.method),
+                *(rate_cell(one.rates["rank1"].value, 1) for one in result.robustness[kind].values()),
+            ]
+            for result in studied
+        ]
+        rows.append([Cell("(low quality)"), *(rate_cell(one.low_quality, 1) for one in first.values())])
+        yield Table(
+            f"Rank-1 by {known.label.lower()}",
+            "Only probes are degraded, and all are scored. The last row: those that would be refused.",
+            ["Method", *(f"{level:g}{known.unit}" for level in first)],
+            rows,
+        )
 
 
 def _open_set(results: Sequence[Result]) -> Table:

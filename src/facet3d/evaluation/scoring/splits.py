@@ -24,9 +24,15 @@ _FAINT_SLOPE = 1e-9
 
 
 def compare_split(
-    plan: Plan, split: Split, fitted: Matcher | Model, templates: Floats, people: Ints, usable: Bools
+    plan: Plan,
+    split: Split,
+    fitted: Matcher | Model,
+    as_probes: Floats,
+    templates: Floats,
+    people: Ints,
+    usable: Bools,
 ) -> Comparisons:
-    """`templates`, `people` and `usable` have a row for every scan of the corpus."""
+    """The arrays have a row for every scan of the corpus. Probes are taken from `as_probes`."""
     matcher = fitted.matcher if isinstance(fitted, Model) else fitted
     compare: Compare = functools.partial(_calibrated, fitted) if isinstance(fitted, Model) else fitted.compare
 
@@ -36,14 +42,15 @@ def compare_split(
     if plan.pairs is not None:
         probes, references, block, _ = arrange(plan.pairs[:, 0], plan.pairs[:, 1], people)
         listed = PairList(side(probes), side(references), block)
-        score_pairs(listed, templates[probes], templates[references], compare)
+        score_pairs(listed, as_probes[probes], templates[references], compare)
         return listed
 
-    probe_templates = templates[split.probes]
+    probe_templates = as_probes[split.probes]
     if plan.protocol == "all-pairs":
         # Ranks among scans would let a person with many scans push the others down, so scores order them.
         both = side(split.probes)
-        return ScoreMatrix(both, both, probe_templates, probe_templates, compare, among_themselves=True)
+        others = probe_templates if as_probes is templates else templates[split.probes]
+        return ScoreMatrix(both, both, probe_templates, others, compare, among_themselves=True)
 
     # Each person is shown by their first scan that was not refused.
     gallery = split.gallery[np.argsort(~usable[split.gallery], kind="stable")]

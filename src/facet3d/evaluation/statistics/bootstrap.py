@@ -33,14 +33,16 @@ class Bootstrap:
         groups = self.group_of[people]
         counts = [np.bincount(chosen, minlength=self.groups) for chosen in (groups[events], groups)]
         happened, tried = np.array(counts, np.float32) @ self.draws.T
-        return Estimate.of(float(share(events.sum(), len(events))), share(happened, tried), trials)
+        return Estimate.of(
+            float(share(events.sum(), len(events))), _spread(share(happened, tried), groups), trials
+        )
 
     def share_below(self, thresholds: Floats, scores: Floats, people: Ints) -> Floats:
         """(thresholds, replicates) the share of the scores below each of the ascending thresholds."""
         cells = np.searchsorted(thresholds, scores, side="right") * self.groups + self.group_of[people]
         counts = np.bincount(cells, minlength=(len(thresholds) + 1) * self.groups).reshape(-1, self.groups)
         totals = counts.cumsum(axis=0).astype(np.float32) @ self.draws.T
-        return share(totals[:-1], totals[-1])
+        return _spread(share(totals[:-1], totals[-1]), self.group_of[people])
 
     def pair_totals(self, by_group: Ints) -> Floats:
         """(k, groups) counts of what two people do together, each counted for both -> (k, replicates) totals.
@@ -50,6 +52,11 @@ class Bootstrap:
         """
         once = (by_group.sum(axis=1, keepdims=True) / 2).astype(np.float32)
         return np.asarray(np.maximum(by_group.astype(np.float32) @ self.draws.T - once, 0))
+
+
+def _spread(replicates: Floats, groups: Ints) -> Floats:
+    """One person is the same in every resampling, which says nothing about how others would differ."""
+    return replicates if (groups != groups[:1]).any() else np.full_like(replicates, np.nan)
 
 
 def steps_among(genuine: Floats) -> Floats:

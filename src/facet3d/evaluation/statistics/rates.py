@@ -31,13 +31,18 @@ _FPIRS = (0.1, 0.01)
 class Meter:
     """Measures every method of an evaluation alike, and on the same resamplings."""
 
-    protocol: str
     bootstrap: Bootstrap
     rates: Rates
     groupings: Mapping[str, Grouping]
 
     def measure(
-        self, method: str, splits: Sequence[Comparisons], refused: int, *, calibrated: bool = False
+        self,
+        method: str,
+        protocol: str,
+        splits: Sequence[Comparisons],
+        refused: int,
+        *,
+        calibrated: bool = False,
     ) -> Result:
         """`calibrated` scores are -log10 of an FMR, so that they have thresholds of their own."""
         counts = count_errors(splits, self.bootstrap, [self.rates.threshold()] if calibrated else [])
@@ -53,7 +58,7 @@ class Meter:
         enrolled_people = np.concatenate([split.references.people for split in splits])
         return Result(
             method,
-            self.protocol,
+            protocol,
             people=len(np.unique(enrolled_people)),
             refused=refused,
             genuine=errors.genuine // twice,
