@@ -88,9 +88,9 @@ def two_people(scans, tmp_path_factory):
 
 
 @contextlib.contextmanager
-def running(path, scans, **settings):
+def running(path, scans, port=0, **settings):
     with Gallery(path, create=True, interface="http") as gallery:
-        server = Server(gallery, Settings(key=KEY, **settings), Address(port=0))
+        server = Server(gallery, Settings(key=KEY, **settings), Address(port=port))
         thread = threading.Thread(target=server.run)
         thread.start()
         try:
@@ -104,7 +104,8 @@ def running(path, scans, **settings):
 @pytest.fixture(scope="module")
 def service(scans, two_people, tmp_path_factory):
     """Knows ada and grace. A module's tests share it, so they leave its people as they are."""
-    with running(shutil.copy(two_people, tmp_path_factory.mktemp("service")), scans) as shared_service:
+    path = shutil.copy(two_people, tmp_path_factory.mktemp("service"))
+    with running(path, scans, samples={"Ada again": scans / "ada-probe.ply"}) as shared_service:
         yield shared_service
 
 

@@ -1,186 +1,456 @@
-"""The web page, in Chromium."""
+"""The web page, in Chromium. The tests share one service, whose people are put back before each."""
 
-import base64
+import dataclasses
+import os
+import shutil
+import subprocess
 
+import numpy as np
 import pytest
+from browser import program
+from page_steps import (
+    box,
+    button,
+    choose,
+    drop,
+    enrol,
+    eventually,
+    faults,
+    gather,
+    go_to,
+    held,
+    open_person,
+    press,
+    rows,
+    sees,
+    shows_faces,
+)
+from PIL import Image
 from playwright.sync_api import expect
+
+from facet3d import read_scan, register
+from facet3d.scans.writing import write_ply
 
 MARKUP = '<img src=x onerror="document.title=1"> & <b>Zoë</b>'
 PIXELS = "canvas => canvas.toDataURL()"
-HAS_FACE = """canvas => {
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    const opaque = data.filter((value, index) => index % 4 === 3 && value).length;
-    return opaque > 0.3 * canvas.width * canvas.height;
-}"""
-DROP = """([name, content]) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-}"""
+DATE = "Erase automatically on"
 
-expect.set_options(timeout=30_000)
+
+@pytest.fixture(scope="module")
+def faces(scans):
+    return {name: register(scans / f"{name}.ply") for name in ("ada", "grace")}
 
 
 @pytest.fixture
-def visit(page, serve, scans):
-    """Opens a service's page signed in. Afterwards, checks that it had no error and asked no other host."""
-    services = []
-
-    def start(**settings):
-        services.append(serve(samples={"Ada again": scans / "ada-probe.ply"}, **settings))
-        page.goto(services[0].server.sign_in_link())
-        expect(button(page, "Ada again")).to_be_visible()
-        return services[0]
-
-    yield start
-    # Chromium logs every refusal as an error.
-    assert [problem for problem in page.problems if "responded with a status of 4" not in problem] == []
-    assert [url for url in page.requests if not url.startswith((f"{services[0].url}/", "data:"))] == []
+def gallery(service, faces):
+    for person in service.gallery.people():
+        service.gallery.remove(person)
+    for name, face in faces.items():
+        service.gallery.enroll(name, face)
+    return service.gallery
 
 
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
+@pytest.fixture
+def page(page, service, gallery):
+    """Signed in. Afterwards, checks that it had no error and asked no other host."""
+    page.goto(service.server.sign_in_link())
+    sees(page, "Who is this?")
+    yield page
+    assert faults(page) == []
+    assert [url for url in page.requests if not url.startswith((f"{service.url}/", "data:"))] == []
 
 
-def heading(page, name):
-    return page.get_by_role("heading", name=name, exact=True)
+def stored(gallery):
+    return {person.name: person.scans for person in gallery.people()}
 
 
-def go_to(page, section):
-    page.get_by_role("link", name=section, exact=True).click()
-    expect(page.locator(f"#{section.lower()}-view")).to_be_visible()
+def copies(scans, root, names):
+    for target, source in names.items():
+        (root / target).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(scans / source, root / target)
+    return [root / target for target in names]
 
 
-def choose(page, label, *paths):
-    with page.expect_file_chooser() as chooser:
-        button(page, label).press("Enter")
-    chooser.value.set_files(paths)
-
-
-def enrol(page, name, *paths):
-    page.get_by_role("textbox", name="Name").fill(name)
-    choose(page, "Choose scans", *paths)
-    button(page, "Enrol").click()
-
-
-def eventually(page, check):
-    for _ in range(300):
-        if check():
-            return True
-        page.wait_for_timeout(100)
-    return False
-
-
-def shows_face(page, canvas):
-    return eventually(page, lambda: page.locator(canvas).evaluate(HAS_FACE))
-
-
-def test_a_name_with_markup_from_enrolment_to_removal(page, visit, scans):
-    service = visit(empty=True)
-    go_to(page, "Enrol")
-    enrol(page, MARKUP, scans / "ada.ply")
-    expect(heading(page, f"{MARKUP} is enrolled")).to_be_visible()
-    assert shows_face(page, "#enrolled-face")
-
-    go_to(page, "Identify")
-    choose(page, "Choose a scan", scans / "ada-probe.ply")
-    expect(heading(page, f"This is {MARKUP}")).to_be_visible()
-    expect(page.locator("#candidates .passes .name")).to_have_text([MARKUP])
-    assert shows_face(page, "#probe-face") and shows_face(page, "#candidate-face")
-    assert page.locator("#difference").evaluate("image => image.naturalWidth") > 200
-
-    go_to(page, "People")
-    page.locator("#people-list button").click()
-    button(page, "Remove person").click()
-    button(page, "Cancel").click()
-    assert len(service.gallery) == 1
-    button(page, "Remove person").click()
-    expect(heading(page, f"Remove {MARKUP}?")).to_be_visible()
-    button(page, "Remove").click()
-    expect(heading(page, f"{MARKUP} was removed")).to_be_visible()
-    assert (len(service.gallery), page.title(), page.locator("img[src=x]").count()) == (0, "facet3d", 0)
-
-
-def test_a_dropped_stranger_is_not_named_and_can_be_enrolled(page, visit, scans):
-    service = visit()
-    page.evaluate(DROP, ["stranger.ply", base64.b64encode((scans / "stranger.ply").read_bytes()).decode()])
-    expect(heading(page, "Not recognised")).to_be_visible()
-    expect(page.get_by_role("img", name="below the line")).to_have_count(2)
-    first_map = page.locator("#difference").get_attribute("src")
-    page.locator("#candidates button").last.click()
-    expect(page.locator("#difference")).not_to_have_attribute("src", first_map)
-
-    button(page, "Enrol this person").click()
-    page.locator("#enrol-form").get_by_role("textbox", name="Name").fill("new")
+def test_a_name_with_markup_from_a_stranger_to_removal(page, gallery, scans):
+    drop(page, scans / "stranger.ply")
+    sees(page, "Not recognised")
+    sees(page, "Closest, not a match")
+    expect(page.get_by_role("button", pressed=True)).to_have_count(0)
+    press(page, "Enrol this person")
+    box(page, "Name").fill(MARKUP)
     page.keyboard.press("Enter")
-    expect(heading(page, "new is enrolled")).to_be_visible()
-    assert service.gallery.identify(scans / "stranger-probe.ply").name == "new"
+    sees(page, f"{MARKUP} is enrolled")
 
-
-def test_refusals_say_why_and_what_to_do(page, visit, scans):
-    visit()
-    for scan, title in {
-        "cut.ply": "This file could not be read",
-        "wall.ply": "No face was found",
-        "intrinsics.json": "There is no scan yet",
-        "depth.png": "The camera file is missing or does not fit",
-        "two.ply": "There is more than one face",
-    }.items():
-        choose(page, "Choose a scan", scans / scan)
-        expect(heading(page, title)).to_be_visible()
-        expect(page.locator("#identify-verdict")).not_to_contain_text("--")
-        expect(page.locator("#evidence")).to_be_hidden()
-    button(page, "Use the nearest face").click()
-    expect(heading(page, "This is ada")).to_be_visible()
-    choose(page, "Choose a scan", scans / "depth.png", scans / "intrinsics.json")
-    expect(page.get_by_text("Recognised from depth.png")).to_be_visible()
-
-
-def test_a_scan_over_the_limit_is_explained(page, visit, scans):
-    visit(max_upload=1000)
-    choose(page, "Choose a scan", *scans.glob("*.ply"))
-    expect(heading(page, "This is too large")).to_be_visible()
-
-
-def test_a_known_name_or_face_is_asked_about(page, visit, scans):
-    service = visit()
-    go_to(page, "Enrol")
-    enrol(page, "ada", scans / "ada-probe.ply")
-    button(page, "Same person").click()
-    expect(heading(page, "Added 1 scan to ada")).to_be_visible()
-    button(page, "Enrol another person").click()
-    enrol(page, "twin", scans / "grace.ply")
-    expect(page.locator("#enrol-verdict")).to_contain_text("already enrolled as 'grace'")
-    button(page, "Enrol anyway").click()
-    expect(heading(page, "twin is enrolled")).to_be_visible()
-    assert [(person.name, person.scans) for person in service.gallery.people()] == [
-        ("ada", 2),
-        ("grace", 1),
-        ("twin", 1),
-    ]
     go_to(page, "Identify")
-    choose(page, "Choose a scan", scans / "grace-probe.ply")
-    expect(heading(page, "Too close to call")).to_be_visible()
+    with page.expect_file_chooser() as chooser:
+        press(page, "Choose scans")
+    chooser.value.set_files(scans / "stranger-probe.ply")
+    sees(page, f"This is {MARKUP}")
+    assert shows_faces(page, 2)
+    assert page.get_by_alt_text("Map of the difference").evaluate("image => image.naturalWidth") > 200
+
+    press(page, "Open their record")
+    press(page, "Remove person")
+    press(page, "Cancel")
+    assert len(gallery) == 3
+    press(page, "Remove person")
+    sees(page, f"Remove {MARKUP}?")
+    press(page, "Remove")
+    sees(page, f"{MARKUP} was removed")
+    assert (len(gallery), page.title(), page.locator("img[src=x]").count()) == (2, "facet3d", 0)
 
 
-def test_paging_and_a_persons_scans(page, visit, scans, face_of):
-    service = visit()
-    list(service.gallery.enroll_many([(f"p{number}", face_of(5)) for number in range(24)], force=True))
+# A face under the wrong name
+
+
+def test_a_conflict_leads_to_the_person_whose_face_it_is(page, gallery, scans):
+    go_to(page, "Enrol")
+    box(page, "Notes").fill("Bob agreed")
+    enrol(page, "Bob", scans / "ada-probe.ply")
+    sees(page, "This face is already enrolled as ada")
+    press(page, "Add to ada")
+    sees(page, "Added 1 scan to ada")
+    assert (stored(gallery), gallery.person("ada").notes) == ({"ada": 2, "grace": 1}, None)
+
+
+def test_an_override_covers_only_the_scan_and_the_name_shown(page, gallery, scans):
+    go_to(page, "Enrol")
+    enrol(page, "Bob", scans / "ada-probe.ply", scans / "grace-probe.ply")
+    expect(button(page, "Enrol as Bob anyway…")).to_be_visible()
+    box(page, "Name").fill("twin")
+    expect(page.get_by_role("button", name="anyway")).to_have_count(0)
+
+    press(page, "Enrol")
+    press(page, "Enrol as twin anyway…")
+    sees(page, "Store ada-probe.ply under twin?")
+    assert len(gallery) == 2
+    press(page, "Store under twin")
+    sees(page, "twin is enrolled")
+    sees(page, "This face is already enrolled as grace")
+    assert [scan.file for scan in gallery.scans("twin")] == ["ada-probe.ply"]
+
+    go_to(page, "Identify")
+    choose(page, scans / "ada-probe.ply")
+    sees(page, "Too close to call")
+
+
+def test_a_refusal_that_arrives_on_another_persons_screen_offers_nothing(page, gallery, scans):
+    open_person(page, "ada")
+    gather(page, scans / "grace-probe.ply")
+    upload = held(page, "**/v1/people/*/scans")
+    press(page, "Add 1 scan to ada")
+    waiting = upload()
+    open_person(page, "grace")
+    waiting.continue_()
+    expect(page.locator("#notices")).to_contain_text("grace-probe.ply was not stored under ada")
+    expect(page.locator("#notices button")).to_have_text(["Close"])
+    assert stored(gallery) == {"ada": 1, "grace": 1}
+
+
+def test_a_near_miss_asks_for_another_scan(page, gallery, scans, monkeypatch):
+    identify = gallery.identify
+
+    def just_below(*arguments, **options):
+        found = identify(*arguments, **options)
+        best, second = (
+            dataclasses.replace(one, score=score)
+            for one, score in zip(found.candidates, (4.176, 0), strict=True)
+        )
+        return dataclasses.replace(
+            found, name=None, status="unknown", threshold=4.18, candidates=(best, second)
+        )
+
+    monkeypatch.setattr(gallery, "identify", just_below)
+    choose(page, scans / "ada-probe.ply")
+    sees(page, "Not sure: this may be ada")
+    expect(page.locator(".verdict .primary")).to_have_text("Scan again")
+    expect(page.locator(".score").first).to_have_text("4.176")
+    expect(page.get_by_text("the line at 4.180")).to_be_visible()
+    press(page, "Enrol as somebody new…")
+    sees(page, "Is this somebody other than ada?")
+    press(page, "Cancel")
+    press(page, "Add to ada…")
+    press(page, "This is ada")
+    sees(page, "Added 1 scan to ada")
+
+
+def test_a_known_or_look_alike_name_is_asked_about_with_what_would_change(page, gallery, scans):
+    gallery.annotate("ada", name="Ada Lovelace", notes="Agreed in writing")
+    go_to(page, "Enrol")
+    box(page, "Notes").fill("Visitor")
+    page.get_by_label(DATE).fill("2931-05-01")
+    enrol(page, "ada  lovélace", scans / "ada-probe.ply")
+    sees(page, "Ada Lovelace is already enrolled")
+    expect(page.get_by_role("dialog")).to_contain_text("from “Agreed in writing” to “Visitor”")
+    expect(page.get_by_role("dialog")).to_contain_text("erased on May 1, 2931")
+    press(page, "Cancel")
+    assert gallery.person("Ada Lovelace").notes == "Agreed in writing"
+    press(page, "Enrol")
+    press(page, "Same person")
+    sees(page, "Added 1 scan to Ada Lovelace")
+    assert (stored(gallery), gallery.person("Ada Lovelace").notes) == (
+        {"Ada Lovelace": 2, "grace": 1},
+        "Visitor",
+    )
+
+    open_person(page, "grace")
+    box(page, "Name").fill("ADA LOVELACE")
+    press(page, "Save")
+    expect(button(page, "Rename anyway")).to_be_visible()
+
+
+# State left over from an earlier request
+
+
+def test_the_next_person_inherits_nothing_from_a_refused_enrolment(page, gallery, scans):
+    go_to(page, "Enrol")
+    box(page, "Notes").fill("Bob agreed")
+    page.get_by_label(DATE).fill("2931-05-01")
+    enrol(page, "Bob", scans / "cut.ply", scans / "wall.ply")
+    expect(rows(page, "Chosen files")).to_contain_text(["could not be read", "No face was found"])
+    enrol(page, "Cyd", scans / "stranger.ply")
+    sees(page, "Cyd is enrolled")
+    assert (gallery.person("Cyd").notes, gallery.person("Cyd").expires) == (None, None)
+    press(page, "Enrol another person")
+    expect(box(page, "Name")).to_be_empty()
+    expect(rows(page, "Chosen files")).to_have_count(0)
+
+
+def test_a_double_click_a_late_file_and_a_failed_picture_still_enrol(page, gallery, scans, tmp_path):
+    first, second = copies(scans, tmp_path, {"a/2.ply": "stranger.ply", "b/2.ply": "stranger-probe.ply"})
+    assert first.stat().st_size == second.stat().st_size
+    page.route("**/face?*", lambda route: route.abort())
+    go_to(page, "Enrol")
+    box(page, "Name").fill("Cyd")
+    gather(page, first)
+    upload = held(page, "**/v1/people")
+    button(page, "Enrol").dblclick()
+    waiting = upload()
+    gather(page, second)
+    expect(rows(page, "Chosen files")).to_contain_text(["2.ply", "2 (2).ply"])
+    waiting.continue_()
+    expect(page.get_by_text("The picture could not be loaded")).to_be_visible()
+    expect(page.locator(".verdict h2")).to_have_text(["Cyd is enrolled"])
+    assert sum(url.endswith("/v1/people") for url in page.requests) == 1
+
+    page.unroute("**/face?*")
+    press(page, "Add 1 scan to Cyd")
+    expect(rows(page, "Scans")).to_contain_text(["Scan 1", "Scan 2"])
+    assert shows_faces(page, 3)
+
+
+def test_each_answer_starts_with_a_fresh_view(page, scans):
+    choose(page, scans / "ada-probe.ply")
+    assert shows_faces(page, 2)
+    probe, enrolled = page.locator("canvas").all()
+    front = enrolled.evaluate(PIXELS)
+    expect(page.locator("face-view").first).to_have_css("touch-action", "none")
+    for back_to_the_front in (
+        lambda: press(page, "Reset view"),
+        lambda: choose(page, scans / "ada-probe.ply"),
+    ):
+        probe.drag_to(probe, target_position={"x": 20, "y": 20})
+        assert eventually(page, lambda: enrolled.evaluate(PIXELS) != front)
+        back_to_the_front()
+        assert eventually(page, lambda: enrolled.evaluate(PIXELS) == front)
+
+
+# A person's record
+
+
+def test_notes_and_expiry_are_set_changed_and_cleared(page, gallery):
+    open_person(page, "ada")
+    for notes, day in [("Agreed", "2931-05-01"), ("Agreed again", "2931-06-01"), ("", "")]:
+        box(page, "Notes").fill(notes)
+        page.get_by_label(DATE).fill(day) if day else press(page, "Clear the date")
+        press(page, "Save")
+        sees(page, "Saved")
+        ada = gallery.person("ada")
+        assert (ada.notes or "", str(ada.expires.astimezone().date()) if ada.expires else "") == (notes, day)
+
+
+def test_a_half_typed_date_is_pointed_out_and_can_be_cleared(page, gallery, scans):
+    go_to(page, "Enrol")
+    page.get_by_label(DATE).press_sequentially("05")
+    enrol(page, "Cyd", scans / "stranger.ply")
+    expect(page.get_by_label(DATE)).to_be_focused()
+    press(page, "Clear the date")
+    press(page, "Enrol")
+    sees(page, "Cyd is enrolled")
+
+
+def test_a_change_from_an_outdated_screen_is_refused(page, gallery, scans):
+    gallery.enroll("ada", scans / "ada-probe.ply")
     go_to(page, "People")
-    button(page, "Next").click()
-    expect(page.locator("#people-list b")).to_have_text(["p23"])
-    button(page, "Previous").click()
-    page.get_by_role("button", name="ada").click()
-    choose(page, "Add scans", scans / "ada-probe.ply")
-    button(page, "Remove ada.ply").click()
-    button(page.locator("#confirm"), "Remove").click()
-    expect(page.locator("#person-scans li")).to_have_count(1)
-    assert [scan.file for scan in service.gallery.scans("ada")] == ["ada-probe.ply"]
+    expect(page.get_by_role("link", name="ada")).to_be_visible()
+    gallery.annotate("ada", notes="From the command line")
+    page.get_by_role("link", name="ada").click()
+    expect(box(page, "Notes")).to_have_value("From the command line")
+
+    gallery.remove_scan("ada", gallery.scans("ada")[0].id)
+    press(page, "Remove scan 2")
+    press(page, "Remove")
+    sees(page, "This person was changed somewhere else")
+    expect(rows(page, "Scans")).to_have_count(1)
+    assert stored(gallery)["ada"] == 1
+
+    box(page, "Notes").fill("Mine")
+    gallery.annotate("ada", notes="Consent withdrawn")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    press(page, "Save")
+    expect(page.locator(".verdict")).to_contain_text("Stored notes: Consent withdrawn")
+    expect(box(page, "Notes")).to_have_value("Mine")
+    assert gallery.person("ada").notes == "Consent withdrawn"
+
+    press(page, "Undo")
+    gallery.remove("ada")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    sees(page, "This person is no longer enrolled")
 
 
-def test_by_keyboard_at_phone_width(page, visit):
+def test_finding_sorting_and_paging(page, gallery, faces):
+    names = ["José Müller", *(f"p{number:02}" for number in range(23))]
+    gallery.enroll_many([(name, faces["ada"]) for name in names], force=True)
+    go_to(page, "People")
+    listed = page.locator(".people b")
+    button(page, "Next").press("Enter")
+    expect(listed).to_have_text(["p22"])
+    expect(button(page, "Next")).to_be_focused()
+    listed.click()
+    sees(page, "p22")
+    page.go_back()
+    expect(page.get_by_role("link", name="p22")).to_be_focused()
+
+    page.get_by_label("Order").select_option("Newest first")
+    expect(listed.first).to_have_text("p22")
+    expect(listed.last).to_have_text("grace")
+    page.get_by_role("searchbox").fill("jose  MULLER")
+    expect(listed).to_have_text(["José Müller"])
+
+
+# Files
+
+
+def test_a_dropped_folder_is_enrolled_with_a_list_of_what_was_refused(page, gallery, scans, tmp_path):
+    gallery.remove("grace")
+    names = {
+        "staff/Cyd/1.ply": "cut.ply",
+        "staff/Cyd/day 2/1.ply": "stranger.ply",
+        "staff/Cyd/portrait.jpg": "cut.ply",
+        "staff/Bob/1.ply": "ada-probe.ply",
+        "staff/ADA/1.ply": "ada-probe.ply",
+        "staff/ada/frame.png": "depth.png",
+        "staff/Zoe\u0308/1.ply": "grace.ply",
+        "staff/Zoe\u0308/2.ply": "wall.ply",
+        "staff/intrinsics.json": "intrinsics.json",
+        "staff/loose.ply": "grace.ply",
+    }
+    copies(scans, tmp_path, names)
+    go_to(page, "Enrol")
+    drop(page, tmp_path / "staff")
+    sees(page, "5 people, 7 scans")
+    box(page, "Notes").fill("Staff agreement")
+    upload = held(page, "**/v1/people")
+    press(page, "Enrol 5 people")
+    waiting = upload()
+    sees(page, "Person 3 of 5: Bob")
+    waiting.abort()
+    sees(page, "The service does not answer")
+    press(page, "Continue")
+    sees(page, "3 of 5 people enrolled")
+    expect(rows(page, "Refused")).to_contain_text(
+        [
+            "ADA/1.plyada is already enrolled",
+            "Bob/1.plyThis face is already enrolled as ada",
+            "Cyd/1.plyThis file could not be read",
+            "2.plyNo face was found",
+        ]
+    )
+    expect(page.get_by_text("2 files are passed over")).to_be_visible()
+    assert stored(gallery) == {"ada": 2, "Cyd": 1, "Zoë": 1}
+    assert [person.notes for person in gallery.people()] == [None, "Staff agreement", "Staff agreement"]
+
+
+def test_a_depth_image_waits_for_its_camera_which_is_remembered(page, scans):
+    choose(page, scans / "depth.png")
+    sees(page, "This depth image is waiting for its camera file")
+    choose(page, scans / "intrinsics.json")
+    sees(page, "This is ada")
+    page.reload()
+    sees(page, "Who is this?")
+    choose(page, scans / "depth.png")
+    sees(page, "This is ada")
+
+    open_person(page, "ada")
+    page.get_by_text("Scanner: camera file intrinsics.json").click()
+    press(page, "Forget it")
+    gather(page, scans / "depth.png")
+    press(page, "Add 1 scan to ada")
+    sees(page, "This depth image is waiting for its camera file")
+    choose(page, scans / "intrinsics.json")
+    expect(page.locator(".verdict")).to_have_count(0)
+    press(page, "Add 1 scan to ada")
+    expect(rows(page, "Scans")).to_have_count(2)
+
+
+def test_the_unit_can_be_set_for_points_and_for_depth(page, scans, tmp_path):
+    write_ply(tmp_path / "inches.ply", read_scan(scans / "ada-probe.ply").points / 25.4)
+    Image.fromarray(np.asarray(Image.open(scans / "depth.png")) * 4).save(tmp_path / "quarters.png")
+    page.get_by_text("Scanner: automatic").click()
+    page.get_by_label("Unit of the scans").select_option("Inches")
+    choose(page, tmp_path / "inches.ply")
+    expect(page.get_by_text("Recognised from inches.ply")).to_be_visible()
+    page.get_by_label("Unit of the scans").select_option("Another unit")
+    page.get_by_label("Millimetres in one unit").fill("0.25")
+    page.keyboard.press("Tab")
+    choose(page, tmp_path / "quarters.png", scans / "intrinsics.json")
+    expect(page.get_by_text("Recognised from quarters.png")).to_be_visible()
+
+
+def test_a_burst_says_which_files_counted(page, scans):
+    choose(page, scans / "cut.ply", scans / "wall.ply", scans / "ada-probe.ply")
+    expect(page.get_by_text("Recognised from 1 of 3 scans")).to_be_visible()
+    expect(page.get_by_text("wall.ply: No face was found")).to_be_visible()
+    choose(page, scans / "cut.ply", scans / "grace.ply", scans / "stranger.ply")
+    expect(page.locator(".verdict")).to_contain_text("grace.ply and stranger.ply may show different people")
+
+
+# Messages
+
+
+def test_refusals_say_why_and_what_to_do(page, scans, tmp_path):
+    (tmp_path / "notes.json").write_text("{}")
+    with (tmp_path / "huge.ply").open("wb") as file:
+        file.truncate(65_000_000)
+    for path, title in {
+        scans / "cut.ply": "This file could not be read",
+        scans / "wall.ply": "No face was found",
+        tmp_path / "notes.json": "This is not a camera file",
+        tmp_path / "huge.ply": "This is too large",
+        scans / "two.ply": "There is more than one face",
+    }.items():
+        drop(page, path)
+        sees(page, title)
+        expect(page.locator(".verdict")).not_to_contain_text("--")
+    press(page, "Use the nearest face")
+    sees(page, "This is ada")
+
+
+@pytest.mark.parametrize("status", [None, 200, 504])
+def test_a_cut_network_or_a_proxys_page_replaces_the_last_answer(page, scans, status):
+    press(page, "Ada again")
+    sees(page, "This is ada")
+    upload = held(page, "**/v1/identify")
+    choose(page, scans / "grace-probe.ply")
+    upload().fulfill(status=status, body="<h1>Gateway</h1>") if status else upload().abort()
+    sees(page, "The service does not answer")
+    expect(page.locator("canvas")).to_have_count(0)
+    press(page, "Try again")
+    sees(page, "This is grace")
+
+
+def test_by_keyboard_at_phone_width(page, gallery):
     page.set_viewport_size({"width": 320, "height": 640})
-    service = visit()
 
     def tab_to(target, key="Tab"):
         expect(target).to_be_visible()
@@ -193,59 +463,63 @@ def test_by_keyboard_at_phone_width(page, visit):
 
     tab_to(button(page, "Ada again"))
     page.keyboard.press("Enter")
-    tab_to(face := page.locator("#probe-face"))
-    assert shows_face(page, "#probe-face")
-    before = face.evaluate(PIXELS)
+    tab_to(page.locator("face-view").first)
+    assert shows_faces(page, 2)
+    before = page.locator("canvas").first.evaluate(PIXELS)
     page.keyboard.press("ArrowRight")
-    assert eventually(page, lambda: face.evaluate(PIXELS) != before)
+    assert eventually(page, lambda: page.locator("canvas").first.evaluate(PIXELS) != before)
 
     tab_to(page.get_by_role("link", name="People"), "Shift+Tab")
     page.keyboard.press("Enter")
     tab_to(page.get_by_role("searchbox"))
     page.keyboard.type("GRA")
-    expect(page.locator("#people-list b")).to_have_text(["grace"])
-    tab_to(row := page.locator("#people-list button"))
+    expect(page.locator(".people b")).to_have_text(["grace"])
+    tab_to(page.locator(".people a"))
     page.keyboard.press("Enter")
-    tab_to(page.get_by_role("textbox", name="Name"))
+    tab_to(box(page, "Name"))
     page.keyboard.type("gra" + "W" * 60 + "\n")
-    expect(page.locator("#person-verdict")).to_contain_text("Renamed")
-    assert page.locator("#person").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
-    page.keyboard.press("Escape")
-    expect(row).to_contain_text("WWW")
-    expect(row).to_be_focused()
+    sees(page, "Saved")
+    tab_to(page.get_by_role("link", name="‹ People"), "Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="WWW")).to_be_focused()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
-    assert service.gallery.people()[1].name == "gra" + "W" * 60
+    assert gallery.people()[1].name == "gra" + "W" * 60
 
 
-def test_dragging_turns_both_faces(page, visit):
-    visit()
-    button(page, "Ada again").click()
-    assert shows_face(page, "#candidate-face")
-    before = page.locator("#candidate-face").evaluate(PIXELS)
-    page.locator("#probe-face").drag_to(page.locator("#probe-face"), target_position={"x": 20, "y": 20})
-    assert eventually(page, lambda: page.locator("#candidate-face").evaluate(PIXELS) != before)
-
-
-def test_signing_out_and_in_keeps_the_key_out_of_urls_and_storage(page, visit):
-    service = visit()
+def test_signing_out_and_in_keeps_the_key_out_of_urls_and_storage(page, service):
     assert "ticket" not in page.url
-    button(page, "Sign out").click()
-    for key, problem in {"wrong": "not the key", service.gallery.keys.add("door"): "cannot sign in"}.items():
+    press(page, "Sign out")
+    for key, problem in {
+        "wrong": "That is not the key",
+        service.gallery.keys.add("door"): "That key cannot sign in here",
+        f" {service.key} ": "Who is this?",
+    }.items():
         page.get_by_label("Key", exact=True).fill(key)
-        button(page, "Sign in").click()
-        expect(page.get_by_role("alert")).to_contain_text(problem)
-    page.get_by_label("Key", exact=True).fill(f" {service.key} ")
-    button(page, "Sign in").click()
-    expect(button(page, "Ada again")).to_be_visible()
+        press(page, "Sign in")
+        sees(page, problem)
     page.reload()
-    expect(button(page, "Ada again")).to_be_visible()
-    stored = page.evaluate("JSON.stringify([sessionStorage, localStorage, document.cookie])")
-    assert service.key not in stored + "".join(page.requests)
+    sees(page, "Who is this?")
+    kept = page.evaluate("JSON.stringify([sessionStorage, localStorage, document.cookie])")
+    assert service.key not in kept + "".join(page.requests)
 
 
-def test_the_reference_shows_every_route(page, visit):
-    visit()
-    page.get_by_role("link", name="Reference for programmers").click()
-    expect(page.locator("summary")).to_have_count(14)
+def test_every_example_in_the_reference_works(page, service, gallery, scans, tmp_path):
+    program("curl")
+    page.goto(f"{service.url}/docs/")
     page.get_by_text("POST /v1/identify").click()
-    expect(page.locator("details[open]")).to_contain_text("depth_scale")
+    expect(page.locator("details[open]")).to_contain_text("integer, from 1, up to 100, default 5")
+    expect(page.locator(".errors")).to_contain_text("409outdated")
+    examples = page.locator("pre").all_text_contents()
+    assert len(examples) == sum(map(len, service.client.get("/openapi.json").json()["paths"].values()))
+
+    copies(scans, tmp_path, {"ada.ply": "ada.ply", "probe.ply": "ada-probe.ply"})
+    gallery.remove("ada")
+    for example in examples:
+        ada = gallery.enroll("Ada", tmp_path / "probe.ply")[0]
+        variables = {"FACET3D_URL": service.url, "FACET3D_API_KEY": service.key, "no_proxy": "127.0.0.1"}
+        variables |= {"ID": ada.person.id, "SCAN_ID": ada.scan_id}
+        command = ["bash", "-c", f"{example} --fail-with-body"]
+        done = subprocess.run(command, env=os.environ | variables, cwd=tmp_path, capture_output=True)
+        assert done.returncode == 0, (example, done.stdout)
+        for person in gallery.people("Lovelace"):
+            gallery.remove(person)

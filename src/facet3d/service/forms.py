@@ -88,7 +88,7 @@ class Scans(_Strict):
         return [part.file_name or "scan" for part in self.scan]
 
     def uploads(self, settings: Settings) -> list[Upload]:
-        cameras: list[bytes | None] = [part.content for part in self.camera] or [None]
+        cameras: list[bytes | None] = [part.content or None for part in self.camera] or [None]
         if len(cameras) not in (1, len(self.scan)):
             raise UsageError("Send one camera file for all the scans, or one for each.")
         return [

@@ -1,59 +1,99 @@
-// Signing in, and moving between the sections.
+// Which screen is on show. Start at screen.js to see how one works.
 
-import { isSignedIn, signIn, signOut } from "./api.js";
-import { byId } from "./dom.js";
-import { addFiles, clearEnrolment } from "./enrol.js";
-import { offerSamples } from "./files.js";
-import { clearIdentification, identify } from "./identify.js";
-import { listPeople } from "./people.js";
+import { loadSetup, session, signIn, signOut } from "./api.js";
+import { byId, render } from "./dom.js";
+import { watchFiles } from "./parts/files.js";
+import { banner } from "./parts/verdict.js";
+import { Enrol } from "./screens/enrol.js";
+import { Folder } from "./screens/folder.js";
+import { Identify } from "./screens/identify.js";
+import { People } from "./screens/people.js";
+import { Person } from "./screens/person.js";
+import { SignIn } from "./screens/sign-in.js";
 
-// Each starts afresh, since an earlier result may show somebody who has been removed since.
-const SECTIONS = { identify: clearIdentification, enrol: clearEnrolment, people: listPeople };
-
-const SIGN_IN_PROBLEMS = {
-  unauthorized: "That is not the key. A key that the service made itself changes each time it starts.",
-  forbidden: "That key cannot sign in here. Use the administrator's key.",
-  unreachable: "The service does not answer. Check that it is still running.",
+// By address, with the tab that each belongs under.
+const SCREENS = {
+  identify: [Identify, "identify"],
+  enrol: [Enrol, "enrol"],
+  folder: [Folder, "enrol"],
+  people: [People, "people"],
+  person: [Person, "people"],
 };
+
+const app = { go, notify, resume };
+let route = ""; // of `screen`
+let screen = null; // It keeps its state, out of sight, while the user signs in again.
+let signInScreen = null;
 
 byId("sign-out").onclick = signOut;
-byId("sign-in-form").onsubmit = async (event) => {
-  event.preventDefault();
-  // A header takes nothing else, and no key holds anything else.
-  const key = byId("key").value.replace(/[^!-~]/g, "");
-  byId("key").value = "";
-  try {
-    await signIn(key);
-    start();
-  } catch (error) {
-    byId("sign-in-problem").textContent = SIGN_IN_PROBLEMS[error.code] ?? error.message;
-  }
-};
+session.onended = askToSignIn;
+watchFiles(() => signInScreen ?? screen);
+addEventListener("hashchange", arrive);
+addEventListener("focus", () => signInScreen || screen?.refresh());
+addEventListener("beforeunload", (event) => screen?.state.busy && event.preventDefault());
+arrive();
 
-addEventListener("hashchange", () => (location.hash.startsWith("#ticket=") ? start() : showSection()));
-start();
-
-async function start() {
-  await redeemTicket();
-  showSection();
-  if (isSignedIn()) await offerSamples([[byId("identify-samples"), identify], [byId("enrol-samples"), addFiles]]);
-}
-
-async function redeemTicket() {
+async function arrive() {
   const ticket = new URLSearchParams(location.hash.slice(1)).get("ticket");
-  if (!ticket) return;
-  history.replaceState(null, "", location.pathname);
-  await signIn(ticket).catch(() => (byId("sign-in-problem").textContent = "That link has been used, or is too old."));
+  if (!ticket && screen && !signInScreen) return open();
+  try {
+    if (ticket) {
+      history.replaceState(null, "", `#${route}`);
+      // A link that has been used is no reason to turn out somebody who is signed in.
+      await signIn(ticket).catch((error) => session.exists() || Promise.reject(error));
+    }
+    await (session.exists() ? resume() : askToSignIn());
+  } catch (error) {
+    askToSignIn(ticket && error.code === "unauthorized" ? { code: "old_link" } : error);
+  }
 }
 
-function showSection() {
-  const asked = location.hash.slice(1);
-  const name = !isSignedIn() ? "sign-in" : Object.hasOwn(SECTIONS, asked) ? asked : "identify";
-  const view = byId(`${name}-view`);
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  for (const section of document.querySelectorAll("main > section")) section.hidden = section !== view;
-  for (const tab of byId("tabs").children) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
-  byId("tabs").hidden = byId("sign-out").hidden = !isSignedIn();
-  (isSignedIn() ? view.querySelector("h1") : byId("key")).focus();
-  SECTIONS[name]?.();
+async function resume() {
+  await loadSetup();
+  signInScreen?.leave();
+  signInScreen = null;
+  if (!screen || route !== location.hash.slice(1)) return open();
+  show(screen);
+  screen.refresh();
+}
+
+function askToSignIn(reason) {
+  document.querySelector("dialog")?.close();
+  signInScreen?.leave();
+  signInScreen = new SignIn(app);
+  signInScreen.start(reason, { formIsKept: Boolean(screen) });
+  render(byId("notices"), []);
+  show(signInScreen);
+}
+
+function go(to, handed, { replace = false } = {}) {
+  history[replace ? "replaceState" : "pushState"](null, "", `#${to}`);
+  open(handed);
+}
+
+function open(handed) {
+  route = location.hash.slice(1);
+  const [name, argument] = route.split("/");
+  const [Kind, tab] = Object.hasOwn(SCREENS, name) ? SCREENS[name] : SCREENS.identify;
+  for (const link of byId("tabs").children) link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
+  const parting = screen?.parting();
+  screen?.leave();
+  screen = new Kind(app);
+  screen.start(argument, { ...parting, ...handed });
+  screen.set({});
+  if (!signInScreen) show(screen);
+}
+
+function show(shown) {
+  byId("tabs").hidden = byId("sign-out").hidden = shown === signInScreen;
+  document.querySelector("main").replaceChildren(shown.root);
+  scrollTo(0, 0);
+  shown.focus();
+}
+
+/** Tells how something ended whose screen has been left. Its buttons would act on nothing. */
+function notify(verdict) {
+  const actions = [{ label: "Close", run: () => render(byId("notices"), []) }];
+  const detail = [verdict.detail, verdict.detail && " ", "This is from the screen that you left."];
+  if (!signInScreen) render(byId("notices"), [banner({ ...verdict, detail, actions })]);
 }

@@ -6,7 +6,12 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
+from facet3d.gallery.fields import MAX_NAME, MAX_NOTES
+from facet3d.scans import read_camera
+from facet3d.scans.datasets.files import SCAN_SUFFIXES
+from facet3d.scans.formats import DEPTH_SUFFIXES
 from facet3d.service.errors import Reply
+from facet3d.service.forms import MOST_SCANS, CameraForm, read_form
 from facet3d.service.state import caller_of, service_of
 
 router = APIRouter(include_in_schema=False)
@@ -24,7 +29,7 @@ async def home() -> Response:
 
 @router.get("/docs")
 async def reference() -> Response:
-    return await page_file("reference.html")
+    return await page_file("reference/index.html")
 
 
 @router.get("/docs/")
@@ -50,12 +55,32 @@ async def sign_out(request: Request) -> Reply:
     return Reply({"ok": True})
 
 
-@router.get("/v1/samples")
-async def list_samples(request: Request) -> Reply:
-    samples = service_of(request).settings.samples
+@router.get("/v1/setup")
+async def get_setup(request: Request) -> Reply:
+    """What the page would otherwise have to repeat: how files are told apart, and the limits."""
+    settings = service_of(request).settings
     return Reply(
-        {"ok": True, "samples": [{"label": label, "file": samples[label].name} for label in samples]}
+        {
+            "ok": True,
+            "scans": SCAN_SUFFIXES,
+            "depth": [suffix for suffix in DEPTH_SUFFIXES if suffix != ".npy"],
+            "cameras": ("_metadata.csv", ".json", ".csv"),
+            "companions": {},
+            "max_name": MAX_NAME,
+            "max_notes": MAX_NOTES,
+            "max_scans": MOST_SCANS,
+            "max_upload": settings.max_upload,
+            "samples": [{"label": label, "file": path.name} for label, path in settings.samples.items()],
+        }
     )
+
+
+@router.post("/v1/camera")
+async def check_camera(request: Request) -> Reply:
+    """Refuses a file that states no camera, before the page remembers it as one."""
+    form = await read_form(request, CameraForm)
+    await service_of(request).reading.run(lambda: read_camera(form.camera[0].content))
+    return Reply({"ok": True})
 
 
 @router.get("/v1/samples/{number}")

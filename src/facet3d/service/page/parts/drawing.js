@@ -2,7 +2,7 @@
 
 const SEEN = [238, 226, 210];
 const FILLED = [150, 176, 206];
-const LIGHT = [-0.35, 0.45, 0.82];
+const LIGHT = [-0.3, 0.36, 0.88]; // From beside the viewer, however the face is turned.
 const HEIGHT_IN_VIEW = 196; // mm
 const PIVOT_DEPTH = -42; // mm from the nose tip, about the middle of the face
 const OUTLINE = 0.7;
@@ -44,7 +44,7 @@ export function draw({ nodes, rows, columns }, pose, width, height) {
   const corners = nodes.map(({ point, normal, colour, inside }) => {
     const [x, y, z] = turn(point);
     const facing = turn(normal);
-    const light = 0.24 + 0.76 * Math.max(facing[0] * LIGHT[0] + facing[1] * LIGHT[1] + facing[2] * LIGHT[2], 0);
+    const light = 0.3 + 0.7 * Math.abs(facing[0] * LIGHT[0] + facing[1] * LIGHT[1] + facing[2] * LIGHT[2]);
     const [red, green, blue] = [colour[0] * light, colour[1] * light, colour[2] * light];
     return { x: width / 2 + x * scale, y: height / 2 - y * scale, z, red, green, blue, inside };
   });
