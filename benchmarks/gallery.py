@@ -6,12 +6,16 @@ people are enrolled in full among them, and their second laser scans are the pro
 Its accuracy is the share of probes, half of them strangers, whose exactly nearest vector (by FAISS's
 IndexFlat) is on the shortlist. "Template to answer" adds reading and scoring the shortlist; its accuracy is
 against scoring everybody in full. Times are for one probe at a time, and the file is in the system's cache.
+The encrypted copy and its original answer in turns, and those two times are processor time.
 """
 
 import itertools
+import operator
 import re
+import shutil
 import sys
 import time
+from unittest import mock
 
 import faiss
 import numpy as np
@@ -19,7 +23,7 @@ from harness import FACET3D, Row, best_time, run_command
 
 from facet3d import Face, Gallery, load_dataset, register_all
 from facet3d.gallery import search
-from facet3d.gallery.storage import people
+from facet3d.gallery.storage import editing
 from facet3d.matching.default.matcher import FEATURES
 from facet3d.text import counted
 
@@ -59,6 +63,7 @@ def rows(bench):
             yield from vector_search(gallery, templates, np.vstack([noisy, strangers]), label)
             yield template_to_answer(gallery, templates, noisy[:10], label)
             yield from whole_calls(gallery, probes, faces[0], label, baseline)
+        yield from with_encryption(gallery, noisy[:200], label)
     yield from bulk_work(bench)
 
 
@@ -78,10 +83,16 @@ def like(examples, templates):
 def fill(gallery, templates):
     for start in range(0, len(templates), BLOCK):
         block = templates[start : start + BLOCK]
-        with gallery._store.writing() as transaction:
-            first, vectors = transaction.state.people, transaction.model().search_vectors(block)
-            for number, (template, vector) in enumerate(zip(block, vectors, strict=True), first):
-                people.add(transaction, f"generated {number}", template, vector)
+        # The names are new, and looking each one up would take longer than all the rest.
+        with (
+            gallery._store.writing() as transaction,
+            mock.patch.object(editing, "_require_free", lambda *_: None),
+        ):
+            for number, template in enumerate(block, transaction.state.people):
+                row = editing.new_person(transaction, f"generated {number}")
+                row.slots.append(editing.take_slot(transaction))
+                editing.pool(transaction, row.slots[0], template[None])
+                editing.write(transaction, row)
 
 
 def each(function, items):
@@ -122,6 +133,24 @@ def template_to_answer(gallery, templates, probes, label):
     best = [model.identify(probe, range(len(templates)), templates).candidates[0].score for probe in probes]
     same = np.isclose([answer.candidates[0].score for answer in found], best, atol=1e-3).sum()
     return Row("Template to answer", "Python", label, seconds, accuracy=f"{same} of {len(probes)} the same")
+
+
+def with_encryption(gallery, probes, label):
+    copy = gallery.path.with_name("encrypted.db")
+    shutil.copy(gallery.path, copy)
+    with Gallery(copy) as encrypted:
+        start = time.perf_counter()
+        encrypted.encrypt("the key of this benchmark")
+        yield Row("Encrypt", "Python", label, time.perf_counter() - start)
+        model, times, answers = gallery.model, {encrypted: [], gallery: []}, {encrypted: [], gallery: []}
+        for probe, one in itertools.product(probes, times):
+            start = time.process_time()
+            answers[one].append(search.identify(one._store, model, probe, 5, None, None))
+            times[one].append(time.process_time() - start)
+    copy.unlink()
+    seconds, plain = (float(np.median(each)) for each in times.values())
+    same = f"{sum(map(operator.eq, *answers.values()))} of {len(probes)} the same"
+    yield Row("Template to answer, encrypted", "Python", label, seconds, "Not encrypted", plain, same)
 
 
 def whole_calls(gallery, probes, face, label, baseline):

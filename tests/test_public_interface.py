@@ -14,6 +14,7 @@ PUBLIC = {
         "Camera Candidate Change ClusterError Comparison Dataset DatasetError DeviceKey Enrolment "
         "Estimate Evaluation Face Facet3DError Gallery GalleryBusyError GalleryError Identification "
         "Method MissingExtraError Model ModelError NameTakenError Person Result Scan ScanError "
+        "Recognition Restoration "
         "StoredScan TooFewScansError UnknownPersonError UsageError compare evaluate load_dataset "
         "read_scan register register_all simulate train"
     ),

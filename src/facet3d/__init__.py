@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from facet3d.gallery import GalleryBusyError as GalleryBusyError
     from facet3d.gallery import NameTakenError as NameTakenError
     from facet3d.gallery import Person as Person
+    from facet3d.gallery import Recognition as Recognition
+    from facet3d.gallery import Restoration as Restoration
     from facet3d.gallery import StoredScan as StoredScan
     from facet3d.matching import Candidate as Candidate
     from facet3d.matching import Comparison as Comparison
@@ -73,6 +75,8 @@ else:
             "GalleryBusyError",
             "NameTakenError",
             "Person",
+            "Recognition",
+            "Restoration",
             "StoredScan",
         ],
         "matching": ["Candidate", "Comparison", "Identification", "Method", "Model", "compare"],

@@ -5,7 +5,10 @@ from typing import Literal
 
 from facet3d.errors import MissingExtraError
 
-_MODULES = {"serve": ["fastapi", "uvicorn", "python_multipart"], "cluster": ["distributed"]}
+_MODULES = {
+    "serve": ["fastapi", "uvicorn", "python_multipart", "prometheus_client"],
+    "cluster": ["distributed"],
+}
 
 
 def require(extra: Literal["serve", "cluster"]) -> None:

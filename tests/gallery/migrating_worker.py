@@ -17,8 +17,10 @@ def die_after(function, last_call):
     calls = itertools.count(1)
 
     def call(transaction, *given):
-        transaction.execute("PRAGMA cache_spill = 1")  # so that half of the change reaches the file
-        transaction.execute("PRAGMA cache_size = 1")
+        transaction.connection.execute(
+            "PRAGMA cache_spill = 1"
+        )  # so that half of the change reaches the file
+        transaction.connection.execute("PRAGMA cache_size = 1")
         function(transaction, *given)
         if next(calls) == last_call:
             os._exit(9)

@@ -13,7 +13,10 @@ from pathlib import Path
 import pytest
 from invented_faces import invented_face, invented_model
 
+from facet3d.errors import GalleryError
 from facet3d.gallery import Gallery
+from facet3d.gallery.errors import DiskError
+from facet3d.gallery.storage.file.database import Database
 
 KILLS = int(os.environ.get("FACET3D_TEST_KILLS", "6"))
 HERE = Path(__file__).parent
@@ -26,7 +29,7 @@ def start(path, tmp_path):
 
     def start_worker(*arguments):
         command = [sys.executable, HERE / "worker.py", path, model, *map(str, arguments)]
-        environment = os.environ | {"PYTHONPATH": str(HERE.parent)}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(HERE.parent), *sys.path])}
         return subprocess.Popen(
             command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
@@ -53,7 +56,7 @@ def assert_sound(path, output):
     return len(people)
 
 
-def test_kills_at_random_moments(start, path):
+def test_kills_at_random_moments(either, start, path):
     moments, output = random.Random(0), ""
     for kill in range(KILLS):
         with start(kill * 3000, 3000) as worker:
@@ -68,7 +71,7 @@ def test_kills_at_random_moments(start, path):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a limit on the size of files")
-def test_a_full_disk(gallery, start, path):
+def test_a_full_disk(either, gallery, start, path):
     for name in ("ada", "bob", "cyd"):
         gallery.remove(name)
     output, errors = start(0, 3000, path.stat().st_size + 200_000).communicate()
@@ -76,6 +79,37 @@ def test_a_full_disk(gallery, start, path):
     assert count == output.count("enrolled") - output.count("removed") > 0
     assert errors.strip().endswith(f"Is the disk full? People: {count}")
     assert gallery.enroll("ada", invented_face(5000))[0].added
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a limit on the size of files")
+def test_removals_need_no_room_to_grow(encrypted, empty, path):
+    empty.enroll_many((f"person {number}", invented_face(number)) for number in range(100))
+    empty.keys.add("door")
+    program = (
+        "import resource, sys, facet3d; resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)\n"
+        "gallery = facet3d.Gallery(sys.argv[1]); gallery.keys.revoke('door')\n"
+        "for person in gallery.people()[1:]: gallery.remove(person)"
+    )
+    subprocess.run([sys.executable, "-c", program, path, str(path.stat().st_size)], check=True)
+    assert ([person.name for person in empty.people()], empty.keys.list()) == (["person 0"], [])
+    empty.backup(path.with_name("checked.db"))
+
+
+def test_a_removal_needs_no_room_for_a_journal(gallery, path, files, monkeypatch):
+    writing = Database.writing
+
+    def on_a_full_disk(database, *, journalled=True, **options):
+        if journalled:
+            raise DiskError("Is the disk full?", full=True)
+        return writing(database, journalled=False, **options)
+
+    gallery.rename("bob", "Bob Leaving")
+    size = path.stat().st_size
+    monkeypatch.setattr(Database, "writing", on_a_full_disk)
+    with pytest.raises(GalleryError, match="disk full"):
+        gallery.enroll("dan", invented_face(3))
+    gallery.remove("Bob Leaving")
+    assert (len(gallery), b"Leaving" in files(), path.stat().st_size <= size) == (2, False, True)
 
 
 def test_four_processes_create_enrol_remove_and_search_at_once(start, path):

@@ -1,13 +1,17 @@
+import functools
+import math
 import os
 import stat
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+import numpy as np
 import pytest
 from invented_faces import invented_face, invented_model
 
 from facet3d.errors import GalleryError, ScanError, UsageError
 from facet3d.gallery import Gallery, conflicts, enrolment
+from facet3d.gallery.storage.file.cells import Cells
 from facet3d.matching import Rates
 from facet3d.registration import Face
 from facet3d.scans import Upload
@@ -70,8 +74,66 @@ def test_honest_scans_pass_and_strangers_do_not(empty):
     assert sum("is not the face enrolled as" in str(result) for result in strangers) >= 95
 
 
+def test_a_stranger_joins_a_person_no_more_often_than_the_threshold_says(empty, no_waiting):
+    empty.enroll_many((f"p{person}", invented_face(person)) for person in range(150))
+    empty.calibrate(force=True)  # so that strangers' scores are what they claim to be
+    results = empty.enroll_many((f"p{person % 150}", invented_face(person)) for person in range(200, 700))
+    assert sum(not isinstance(result, ScanError) for result in results) <= 0.025 * 500
+
+
+@pytest.mark.parametrize("order", [(0, 9), (9, 0)])
+def test_one_wrong_scan_costs_its_owner_nothing(empty, order):
+    empty.enroll("ada", invented_face(0))
+    alone = empty.verify("ada", invented_face(0, 1))
+    empty.remove("ada")
+    for person in order:
+        empty.enroll("ada", invented_face(person), force=True)
+    both = empty.verify("ada", invented_face(0, 1))
+    assert both.match and both.score == pytest.approx(alone.score)
+    assert both.threshold == pytest.approx(alone.threshold + math.log10(2))  # Strangers have two chances.
+    assert [each.name for each in empty.identify(invented_face(0, 1)).candidates] == ["ada"]
+    assert empty.enroll("ada", invented_face(0, 2))[0].person.scans == 3
+    empty.remove_scan("ada", empty.scans("ada")[order.index(9)].id)
+    assert (empty.identify(invented_face(9, 1)).name, empty.export("ada")["other_templates"]) == (None, [])
+    assert [person.name for person in empty.people()] == [empty.identify(invented_face(0, 1)).name]
+
+
+def test_a_batch_leaves_known_peoples_details_alone_and_says_who_is_new(cli, empty, path, saved, tmp_path):
+    for person, name in enumerate(["ada", "bob"]):
+        saved(person, 0, f"set/{name}/0.face"), saved(person, 1, f"set/{name}/1.face")
+    enrol = functools.partial(cli, "enroll", path, tmp_path / "set")
+    enrol("--notes", "Agreed for a day", "--expires", "1d")
+    ada = empty.person("ada")
+    empty.remove("bob")
+
+    again = enrol("--notes", "Agreed for a year", "--expires", "365d")
+    assert (empty.person("ada"), empty.person("bob").notes) == (ada, "Agreed for a year")
+    assert ("New to the gallery: bob\n" in again.stdout, "--update" in again.stderr) == (True, True)
+    empty.remove("bob")
+    assert [record["new"] for record in enrol("--json").records] == [False, False, True, False]
+
+    enrol("--notes", "Agreed again", "--expires", "365d", "--update")
+    assert empty.person("ada").notes == "Agreed again" and empty.person("ada").expires > ada.expires
+    cli("enroll", path, "--name", "ada", tmp_path / "set/ada/0.face", "--notes", "By name")
+    assert empty.person("ada").notes == "By name"
+
+
+def test_a_scan_is_added_without_reading_those_before_it(empty, monkeypatch, no_waiting):
+    read, get_many = [], Cells.get_many
+    monkeypatch.setattr(Cells, "get_many", lambda table, cells: read.extend(cells) or get_many(table, cells))
+    counts = []
+    for sessions in (range(40), range(40, 80), range(80, 120)):
+        read.clear()
+        for session in sessions:
+            empty.enroll("ada", invented_face(0, session))
+        counts.append(len(read))
+    assert counts[2] == counts[1] < 400
+    model, faces = invented_model(), [invented_face(0, session) for session in range(120)]
+    np.testing.assert_allclose(empty.export("ada")["template"], model.pool(model.encode(faces)), atol=1e-3)
+
+
 def test_the_very_same_scan_is_a_conflict_however_weak_its_score(gallery, monkeypatch):
-    monkeypatch.setattr(conflicts, "SURELY_SAME", Rates(fmr=1e-300))
+    monkeypatch.setattr(conflicts, "SURELY_SAME", Rates(fmr=1e-100))
     with pytest.raises(ScanError, match="already enrolled as 'ada'"):
         gallery.enroll("dan", invented_face(0))
 

@@ -2,12 +2,16 @@
 
 import hashlib
 import random
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 from invented_faces import invented_face, invented_model
 
 from facet3d.gallery import Gallery
-from facet3d.gallery.storage.index import _hash, _quantise
+from facet3d.gallery.storage import editing, people
+from facet3d.gallery.storage.index import _quantise, name_hash
 from facet3d.gallery.storage.records import encode
 from facet3d.scans import Upload
 
@@ -37,7 +41,7 @@ def traces(person):
         scan.record[-8:],
         scan.template.tobytes(),
         _quantise(scan.template)[0].tobytes(),
-        _hash(name_of(person)).to_bytes(8, "little", signed=True),
+        name_hash(name_of(person)).to_bytes(8, "little", signed=True),
     ]
     return [piece[:12] for piece in pieces]
 
@@ -54,7 +58,7 @@ def found_in(content, pieces):
     return np.array([piece in present for piece in pieces])
 
 
-def test_nothing_is_left_after_thousands_of_removals(empty, path, files):
+def test_nothing_is_left_after_thousands_of_removals(empty, path, files, no_waiting):
     shuffle, present, removed = random.Random(0), [], []
     with Gallery(path) as running:
         for batch in np.arange(3000).reshape(4, -1).tolist():
@@ -62,8 +66,6 @@ def test_nothing_is_left_after_thousands_of_removals(empty, path, files):
             present += batch
             shuffle.shuffle(present)
             assert running.identify(invented_face(present[-1], 1)).name == name_of(present[-1])
-            # Waiting for the disk at each removal would only slow the test.
-            empty._store.database._connection.execute("PRAGMA synchronous = OFF")
             for _ in range(600):
                 removed.append(present.pop())
                 empty.remove(name_of(removed[-1]))
@@ -82,7 +84,7 @@ def test_nothing_is_left_after_thousands_of_removals(empty, path, files):
 def test_old_names_notes_and_scans_go_too(gallery, files):
     [scan] = gallery.enroll("ada", upload_of(9), notes="first note", force=True)
     gallery.rename("bob", "Bob Oldname")
-    gone = [b"first note", b"Oldname", b"oldname", *traces(9)[1:7]]
+    gone = [b"first note", b"Oldname", *traces(9)[1:7]]
     assert all(piece in files() for piece in gone)
     gallery.annotate("ada", notes="second note")
     gallery.rename("Bob Oldname", "bob")
@@ -105,3 +107,52 @@ def test_an_embedded_model_forgets_whom_it_was_trained_on(path):
     model = invented_model().recording(["ada"])
     with Gallery(path, model, create=True) as gallery:
         assert (model.shared_people(["ada"]), gallery.model.shared_people(["ada"])) == (1, None)
+
+
+def test_nothing_can_be_read_from_an_encrypted_gallery_its_journal_or_its_backup(empty, path, tmp_path):
+    def fill(gallery, numbers):
+        until = datetime(2100, 1, 1, tzinfo=UTC)
+        gallery.enroll_many(
+            ((name_of(p), upload_of(p)) for p in numbers), notes="a private note", expires=until
+        )
+        gallery.identify(invented_face(numbers[0], 1))
+        return [piece for person in numbers for piece in traces(person)]
+
+    empty.recognitions.keep(timedelta(days=1))
+    empty.keys.add("an administrator's name", role="administrator")
+    pieces = fill(empty, range(40))
+    empty.remove(name_of(39))
+    pieces += [
+        b"private note",
+        b"ministrator'",
+        b'4102444800,"',
+        *(p.id[:12].encode() for p in empty.people()),
+    ]
+    assert found_in(path.read_bytes(), pieces).mean() > 0.95
+
+    empty.encrypt("the key of this test")
+    pieces += fill(empty, range(40, 60))
+    empty.backup(tmp_path / "backup.db")
+    with empty._store.writing() as transaction:
+        editing.erase(transaction, list(people.everyone(transaction)))
+        journal = (tmp_path / "people.db-journal").read_bytes()
+        contents = [journal, (tmp_path / "backup.db").read_bytes()]
+    assert len(journal) > 100_000
+    assert not found_in(b"".join([*contents, path.read_bytes()]), pieces).any()
+
+
+def test_an_encrypted_person_is_erased_too(encrypted, gallery, path, files):
+    """Or whoever has the key could still read them."""
+
+    def cells():
+        with closing(sqlite3.connect(path)) as connection:
+            tables = ("people", "scans", "records", "scan_templates", "person_templates", "index_chunks")
+            rows = (connection.execute(f"SELECT content FROM {table}") for table in tables)
+            return {content[:12] for table in rows for (content,) in table if any(content)}
+
+    others = cells()
+    gallery.enroll("dan", invented_face(3), notes="Agreed")
+    theirs = list(cells() - others)
+    assert len(theirs) == 6 and found_in(files(), theirs).all()
+    gallery.remove("dan")
+    assert not found_in(files(), theirs).any()

@@ -5,14 +5,13 @@ import shutil
 import sqlite3
 import stat
 from contextlib import closing
-from datetime import date
 
 import pytest
 from invented_faces import invented_face, invented_model
 
 from facet3d.errors import GalleryError
 from facet3d.gallery import Gallery, GalleryBusyError
-from facet3d.gallery.storage import database
+from facet3d.gallery.storage.file import database
 from facet3d.gallery.storage.records import pack_points
 
 
@@ -103,38 +102,7 @@ def test_one_wrong_bit_in_a_template(gallery, path):
     assert_refused_unchanged(path, "damaged")
 
 
-def test_a_row_that_points_at_another_name(gallery, path):
-    gallery.close()
-    run_sql(path, "UPDATE people SET name_cell = 2 WHERE number = 1")
-    assert_refused_unchanged(path, "damaged")
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        "UPDATE people SET enrolled = x'01020304'",
-        "UPDATE people SET enrolled = 1 << 40",
-        "UPDATE people SET name_cell = 99 WHERE number = 1",
-        "UPDATE scans SET enrolled = 'a'",
-        "UPDATE changes SET time = x'00'",
-        "UPDATE state SET dimensions = dimensions - 1",
-        "UPDATE state SET dimensions = -dimensions",
-        "UPDATE state SET people = 'a'",
-        "UPDATE state SET fmr = -fmr",
-        "UPDATE state SET calibration = '{}'",
-    ],
-)
-def test_an_impossible_value_is_called_damage(gallery, path, damage):
-    gallery.close()
-    run_sql(path, damage)
-    with pytest.raises(GalleryError, match="is damaged"), Gallery(path) as damaged:
-        damaged.export("ada"), damaged.identify(invented_face(0, 1))
-
-
 def test_a_fault_in_the_program_is_not_called_damage(gallery):
-    gallery.keys.add("door")
-    gallery.annotate("ada", notes="agreed", expires=date(2999, 1, 1))
-    gallery.remove("bob")
     with pytest.raises(KeyError), gallery._store.writing():
         raise KeyError
 
@@ -157,14 +125,15 @@ def test_a_damaged_gallery_is_not_backed_up(gallery, path, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows lets nobody replace an open file")
-@pytest.mark.parametrize("restore", [shutil.move, shutil.copy])
-def test_a_running_process_follows_a_restored_backup(gallery, path, tmp_path, restore):
-    gallery.backup(tmp_path / "copy.db")
-    gallery.remove("ada")
-    gallery.enroll("dan", invented_face(3))
-    restore(tmp_path / "copy.db", path)
-    assert [gallery.identify(invented_face(person, 1)).name for person in (0, 3)] == ["ada", None]
+@pytest.mark.skipif(os.name == "nt", reason="Windows lets nobody move an open file")
+def test_a_gallery_that_was_moved_away_is_not_made_again(gallery, path, tmp_path):
+    with Gallery(path) as running:
+        path.rename(tmp_path / "moved.db")
+        with pytest.raises(GalleryError, match="any more"):
+            running.enroll("dan", invented_face(3))
+        assert not path.exists()
+        (tmp_path / "moved.db").rename(path)
+        assert len(running) == 3
 
 
 def test_a_writer_that_never_lets_go(gallery, path, monkeypatch):

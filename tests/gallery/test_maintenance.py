@@ -55,6 +55,15 @@ def test_rebuilding_with_a_new_model_equals_enrolling_with_it(real, path, face_o
     np.testing.assert_allclose(real.export("p0")["template"], expected, atol=1e-4)
 
 
+def test_a_scan_that_is_kept_apart_stays_so_through_a_rebuild(real, face_of):
+    real.enroll("p1", face_of(9), force=True)
+    real.rebuild(OTHER_MODEL)
+    stored = real.export("p1")
+    apart = [stored["template"], *stored["other_templates"]]
+    np.testing.assert_allclose(apart, [scan["template"] for scan in stored["scans"]], atol=1e-4)
+    assert best(real, [face_of(1), face_of(9)]) == ["p1", "p1"]
+
+
 def test_changed_features_need_nobody_scanned_again(real, face_of, monkeypatch):
     real.rebuild(OTHER_MODEL)
     monkeypatch.setattr(modelfile, "FEATURE_VERSION", "next")

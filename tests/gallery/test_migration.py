@@ -16,7 +16,8 @@ import pytest
 from facet3d import Gallery, Model, register
 from facet3d.errors import GalleryError
 from facet3d.gallery import rebuilding
-from facet3d.gallery.storage import database, index
+from facet3d.gallery.storage import index
+from facet3d.gallery.storage.file import database
 from facet3d.gallery.storage.records import pack_points
 from facet3d.matching import Rates
 from facet3d.service import Settings, create_app
@@ -92,12 +93,15 @@ def assert_moved(path, model):
             faces = [gallery.face(person, scan.id) for scan in gallery.scans(person)]
             templates, stored = model.encode(faces), gallery.export(person)
             assert_close([scan["template"] for scan in stored["scans"]], templates)
-            assert_close(stored["template"], model.pool(templates))
+            if apart := stored["other_templates"]:  # Here that is only ever a second scan.
+                assert_close([stored["template"], *apart], templates)
+            else:
+                assert_close(stored["template"], model.pool(templates))
             assert best(gallery, faces[:1]) == [gallery.person(person.name).name]
         assert [change.action for change in gallery.changes()].count("migrate") <= 1
         gallery.backup(checked := path.with_name("checked.db"))
         checked.unlink()
-    assert format_version(path) == 1
+    assert format_version(path) == 2
 
 
 def worker(*arguments):
@@ -145,7 +149,7 @@ def test_the_first_search_moves_it_and_keeps_all_but_the_calibration(path, new, 
     "use",
     [
         lambda gallery, face: gallery.verify("p1", face),
-        lambda gallery, face: gallery.enroll("p1", face),
+        lambda gallery, face: gallery.enroll("p1", face, force=True),
         lambda gallery, face: gallery.enroll_many([("p1", face)]),
         lambda gallery, face: gallery.calibrate(force=True),
         lambda gallery, face: gallery.rebuild(),
@@ -160,7 +164,7 @@ def test_whatever_needs_the_model_moves_it(old, path, new, face_of, use):
 
 def test_a_program_that_names_the_default_model_goes_on_working(path, new, face_of):
     with Gallery(path, Model.default()) as gallery:
-        gallery.enroll("p1", face_of(1, 1))
+        gallery.enroll("p1", face_of(1, 1), force=True)
     assert_moved(path, new)
 
 
@@ -305,7 +309,7 @@ def test_on_a_full_disk_it_answers_with_its_old_model(path, new, probe_file):
 
 def test_it_resumes_after_kills_within_a_batch_and_within_the_switch(path, new, probe_file, tmp_path):
     assert worker(path, probe_file, "add", 3).communicate()[0].split() == ["0", "1", "2"]
-    assert format_version(path) == 2  # which release 0.1.0 refuses
+    assert format_version(path) == 2
     assert worker(path, probe_file, "switch", 1).communicate()[0].split() == ["2", "3", "4", "5", "6"]
     reports = []
     with Gallery(path) as gallery:
@@ -319,7 +323,7 @@ def test_it_resumes_after_kills_within_a_batch_and_within_the_switch(path, new, 
     assert_moved(tmp_path / "halfway.db", new)
 
 
-@pytest.mark.parametrize("command", [("identify",), ("verify", "p1"), ("enroll", "--name", "p1")])
+@pytest.mark.parametrize("command", [("identify",), ("verify", "p1"), ("enroll", "--force", "--name", "p1")])
 def test_a_command_tells_of_it_once_and_beside_its_json(cli, path, probe_file, command):
     first, second = (cli(command[0], path, *command[1:], probe_file, "--json") for _ in range(2))
     assert [record["ok"] for record in first.records] == [True]

@@ -1,5 +1,4 @@
 import json
-import time
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
@@ -123,23 +122,6 @@ def test_an_expiry_that_is_no_time_to_come_is_refused(gallery, expires):
     with pytest.raises(UsageError):
         gallery.annotate("ada", expires=expires)
     assert len(gallery) == 3
-
-
-def test_an_expired_person_is_hidden_while_the_file_is_busy_and_then_purged(
-    gallery, path, files, monkeypatch
-):
-    [dan] = gallery.enroll("dan the visitor", invented_face(3), expires=datetime.now() + timedelta(hours=1))
-    with Gallery(path) as other, other._store.writing():
-        later = time.time() + 3601
-        monkeypatch.setattr(time, "time", lambda: later)
-        assert names(gallery.identify(invented_face(3, 1)).candidates).count(dan.person.name) == 0
-        assert len(gallery) == len(gallery.people()) == 3
-        with pytest.raises(UnknownPersonError):
-            gallery.verify(dan.person, invented_face(3, 1))
-    assert b"the visitor" in files()
-    assert len(gallery) == 3
-    assert b"the visitor" not in files()
-    assert gallery.changes(dan.person)[-1].action == "expire"
 
 
 def test_the_log_has_ids_and_interfaces(gallery, path):

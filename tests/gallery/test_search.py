@@ -6,7 +6,7 @@ from invented_faces import invented_face, invented_model
 
 from facet3d.errors import ScanError, UnknownPersonError
 from facet3d.gallery import Gallery
-from facet3d.gallery.storage.blobs import BlobTable
+from facet3d.gallery.storage.file.cells import Cells
 from facet3d.gallery.storage.index import Index
 from facet3d.matching import Roster
 
@@ -86,11 +86,11 @@ def test_the_index_finds_the_nearest_vectors_and_no_free_row(count, dimensions):
 
 def test_a_copy_answers_the_same_without_reading_a_record(gallery, path, tmp_path, monkeypatch):
     expected = gallery.identify(invented_face(2, 1))
-    tables, get = set(), BlobTable.get
-    monkeypatch.setattr(BlobTable, "get", lambda blobs, cell: tables.add(blobs._table) or get(blobs, cell))
+    tables, get = set(), Cells.get
+    monkeypatch.setattr(Cells, "get", lambda blobs, cell=1: tables.add(blobs._table) or get(blobs, cell))
     with Gallery(shutil.copy(path, tmp_path / "copy #1 %20 é.db")) as copy:
         assert copy.identify(invented_face(2, 1)) == expected
-    assert tables == {"models", "index_chunks"}
+    assert tables == {"state", "models", "index_chunks"}
 
 
 def test_another_connections_change_costs_one_chunk(empty, path, monkeypatch):
@@ -98,8 +98,8 @@ def test_another_connections_change_costs_one_chunk(empty, path, monkeypatch):
     with Gallery(path) as other:
         other.remove("p300")
         other.enroll("new", invented_face(600))
-    reads, get = [], BlobTable.get
-    monkeypatch.setattr(BlobTable, "get", lambda blobs, cell: reads.append(blobs._table) or get(blobs, cell))
+    reads, get = [], Cells.get
+    monkeypatch.setattr(Cells, "get", lambda blobs, cell=1: reads.append(blobs._table) or get(blobs, cell))
     assert empty.identify(invented_face(300, 1)).name is None
     assert empty.identify(invented_face(600, 1)).name == "new"
-    assert reads == ["index_chunks"]
+    assert [table for table in reads if table != "state"] == ["index_chunks"]

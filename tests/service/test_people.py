@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from facet3d.gallery.storage import database
+from facet3d.gallery.storage.file import database
 
 
 def names(service):

@@ -261,7 +261,7 @@ def test_slow_clients_are_let_go(serve):
 
 def test_slow_work_is_not_taken_for_a_slow_client(serve, monkeypatch):
     service = serve(patience=0.5)
-    monkeypatch.setattr(service.gallery, "count", lambda text: time.sleep(1.1) or 2)
+    monkeypatch.setattr(service.gallery, "count", lambda text="": time.sleep(1.1) or 2)
     assert service.client.get("/v1/people").json()["total"] == 2
 
 

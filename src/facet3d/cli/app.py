@@ -39,7 +39,7 @@ COMMANDS: Commands = {
     "verify": identify.verify,
     "gallery": ("Look after a gallery and the people in it.", gallery.COMMANDS),
     "serve": serve.serve,
-    "keys": ("Make and revoke keys for devices that use the service.", keys.COMMANDS),
+    "keys": ("Make and revoke keys for those who use the service.", keys.COMMANDS),
     "train": train.train,
     "evaluate": evaluate.evaluate,
     "dataset": dataset.dataset,

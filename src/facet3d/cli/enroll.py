@@ -29,6 +29,9 @@ def enroll(
     ] = None,
     notes: Notes = None,
     expires: Expires = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Give --notes and --expires to a dataset's known people too.")
+    ] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Enrol a face even if it seems to be somebody else's.")
     ] = False,
@@ -39,25 +42,38 @@ def enroll(
     """
     until = parse_expiry(expires)
     pairs = _one_person(name, sources, out) if name is not None else _many_people(sources, dataset, out)
-    added = 0
+    added, is_new, update = 0, dict[str, bool](), update or name is not None
     with open_gallery(gallery, model) as people, ExitStack() as stack:
         options = stack.enter_context(flags.open())
         migrate(people, out, flags.jobs)
         progress = stack.enter_context(out.progress("Enrolling"))
         results = people.enroll_stream(
-            pairs, notes=notes, expires=until, force=force, progress=progress, **options
+            pairs, notes=notes, expires=until, update=update, force=force, progress=progress, **options
         )
         for (person, path), result in zip(pairs, results, strict=True):
             if isinstance(result, ScanError):
                 out.refusal(result, name=person)
                 continue
             added += result.added
+            is_new.setdefault(result.person.name, result.new)
             text = f"{path}: {'enrolled' if result.added else 'already enrolled'} as {result.person.name}"
             out.result({"path": str(path), "ok": True, **result.to_json()}, text)
         if out.refused < len(pairs):
             out.say(
                 f"Added {counted(added, 'scan')}. {gallery} holds {counted(len(people), 'person', 'people')}."
             )
+    _tell_who_is_new(is_new, out)
+    if (notes or until) and not update and (known := sum(not new for new in is_new.values())):
+        out.note(
+            f"The notes and expiry of {counted(known, 'known person', 'known people')} are unchanged. "
+            "--update changes those too."
+        )
+
+
+def _tell_who_is_new(is_new: dict[str, bool], out: Output) -> None:
+    """A batch that is run again enrols anew whoever was removed meanwhile."""
+    if new := [name for name in is_new if is_new[name]]:
+        out.say(f"New to the gallery: {', '.join(new)}")
 
 
 def _one_person(name: str, sources: list[Path], out: Output) -> list[tuple[str, Path]]:

@@ -1,42 +1,48 @@
 """facet3d gallery: looking after a gallery and the people in it."""
 
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facet3d.cli.destinations import begins_with, check_destination
-from facet3d.cli.gallery_options import Expires, GalleryPath, Name, Notes, migrate, open_gallery, parse_expiry
+from facet3d.cli import safekeeping
+from facet3d.cli.gallery_options import (
+    Anyone,
+    CsvFile,
+    Expires,
+    GalleryPath,
+    Name,
+    Notes,
+    migrate,
+    open_gallery,
+    parse_expiry,
+    private,
+    write_private_csv,
+)
 from facet3d.cli.options import Fmr, Fpir
 from facet3d.cli.output import Output, local_time
 from facet3d.errors import UsageError
-from facet3d.text import counted, write_csv
+from facet3d.text import counted
 
 if TYPE_CHECKING:
     from facet3d.gallery import Person
 
 _COLUMNS = ["id", "name", "scans", "notes", "enrolled", "expires"]
 
-Anyone = Annotated[str | None, typer.Argument(metavar="[NAME]", help="Only this person.")]
-
 
 def list_people(
     gallery: GalleryPath,
     out: Output,
     search: Annotated[str, typer.Option(metavar="TEXT", help="Only names that contain this.")] = "",
-    csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a spreadsheet instead; - for standard output.")
-    ] = None,
+    csv: CsvFile = None,
 ) -> None:
-    """List the people, in order of enrolment."""
+    """List the people, in order of enrolment, and erase those who have expired."""
     with open_gallery(gallery) as people:
+        people.keep_up()
         found = people.people(search)
     if csv is not None:
-        rows = (person.to_json().values() for person in found)
-        target = sys.stdout if str(csv) == "-" else _private(csv, "a list of people", b"id,name,scans,")
-        write_csv(target, _COLUMNS, rows)
+        write_private_csv(csv, "a list of people", _COLUMNS, (person.to_json() for person in found))
     elif out.json:
         for person in found:
             out.result(person.to_json())
@@ -64,11 +70,11 @@ def remove(
 ) -> None:
     """Erase a person, or one scan of theirs, from the file. Backups are not touched."""
     with open_gallery(gallery) as people:
-        person = people.person(name)
         if scan is None:
-            people.remove(person)
+            person = people.remove(name)
             text = f"Erased {person.name} and {counted(person.scans, 'scan')}."
         else:
+            person = people.person(name)
             people.remove_scan(person, scan)
             rest = f"{person.name} has {counted(person.scans - 1, 'scan')} left"
             text = f"Erased scan {scan}. {rest}{'' if person.scans > 1 else ', and is erased too'}."
@@ -114,18 +120,21 @@ def export(
     if file is None:
         print(document)
     else:
-        _private(file, "an export", b'{"id": ').write_text(document, encoding="ascii")
+        private(file, "an export", b'{"id": ').write_text(document, encoding="ascii")
         out.result({"ok": True, "path": str(file)}, f"Wrote {file}. It holds a recognisable face.")
 
 
 def log(gallery: GalleryPath, out: Output, name: Anyone = None) -> None:
-    """Show every change, by id."""
+    """Show every change, export, backup and look at a face, by id."""
     with open_gallery(gallery) as people:
         changes = people.changes(name)
     for change in changes:
         out.result(change.to_json())
-    rows = ((local_time(c.time), c.action, c.person or "", c.scan or "", c.interface) for c in changes)
-    out.table(["time", "action", "person", "scan", "interface"], rows)
+    rows = (
+        (local_time(c.time), c.action, c.person or c.about or "", c.scan or "", c.interface, c.key or "")
+        for c in changes
+    )
+    out.table(["time", "action", "person or key", "scan", "interface", "asked by"], rows)
 
 
 def calibrate(
@@ -174,26 +183,6 @@ def rebuild(
     out.result({"ok": True, "people": count, "model": name}, text)
 
 
-def backup(
-    gallery: GalleryPath,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")],
-    out: Output,
-) -> None:
-    """Write a checked copy, even while the gallery is in use."""
-    with open_gallery(gallery) as people:
-        people.backup(file)
-    out.result({"ok": True, "path": str(file)}, f"Wrote {file}. People removed from now on will stay in it.")
-
-
-def _private(file: Path, kind: str, start: bytes) -> Path:
-    """Make `file` ready to hold personal data."""
-    check_destination(file, kind, begins_with(start))
-    file.touch(mode=0o600)
-    if file.is_file():
-        file.chmod(0o600)
-    return file
-
-
 def _cells(person: "Person") -> list[object]:
     return [
         person.id,
@@ -215,5 +204,5 @@ COMMANDS = {
     "log": log,
     "calibrate": calibrate,
     "rebuild": rebuild,
-    "backup": backup,
+    **safekeeping.COMMANDS,
 }

@@ -1,40 +1,48 @@
-"""facet3d keys: keys for devices that identify and verify through the service."""
+"""facet3d keys: named keys for the devices, administrators and monitors that use the service."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from facet3d.cli.gallery_options import GalleryPath, open_gallery
 from facet3d.cli.output import Output, local_time
 
-DeviceName = Annotated[str, typer.Argument(metavar="NAME", help="What the device is called, such as lobby.")]
+KeyName = Annotated[str, typer.Argument(metavar="NAME", help="Whose key it is, such as lobby.")]
 
 
 def add(
     gallery: GalleryPath,
-    name: DeviceName,
+    name: KeyName,
     out: Output,
-    per_minute: Annotated[int, typer.Option(metavar="N", help="The most requests in any minute.")] = 60,
+    role: Annotated[
+        Literal["device", "administrator", "metrics"],
+        typer.Option(help="A device only identifies and verifies. A metrics key only reads /metrics."),
+    ] = "device",
+    per_minute: Annotated[
+        int | None, typer.Option(metavar="N", help="A device's most requests in any minute. [default: 60]")
+    ] = None,
 ) -> None:
-    """Make a key that can only identify and verify, and print it."""
+    """Make a key, and print it."""
     with open_gallery(gallery) as people:
-        secret = people.keys.add(name, per_minute)
-    out.result({"ok": True, "name": name, "per_minute": per_minute, "key": secret}, secret)
+        secret = people.keys.add(name, per_minute, role=role)
+        key = people.keys.lookup(secret)
+    limit = key and key.per_minute
+    out.result({"ok": True, "name": name, "role": role, "per_minute": limit, "key": secret}, secret)
     out.note(f"Give this key to {name} now. It cannot be shown again.")
 
 
 def list_keys(gallery: GalleryPath, out: Output) -> None:
-    """List the devices that have keys."""
+    """List the keys."""
     with open_gallery(gallery) as people:
         keys = people.keys.list()
     for key in keys:
         out.result(key.to_json())
-    rows = [(key.name, key.per_minute, local_time(key.created)) for key in keys]
-    out.table(["name", "per minute", "created"], rows)
+    rows = [(key.name, key.role, key.per_minute or "", local_time(key.created)) for key in keys]
+    out.table(["name", "role", "per minute", "created"], rows)
 
 
-def revoke(gallery: GalleryPath, name: DeviceName, out: Output) -> None:
-    """Withdraw a device's key. A running service refuses it at once."""
+def revoke(gallery: GalleryPath, name: KeyName, out: Output) -> None:
+    """Withdraw a key. A running service refuses it at once."""
     with open_gallery(gallery) as people:
         people.keys.revoke(name)
     out.result({"ok": True, "name": name}, f"Revoked the key of {name}.")

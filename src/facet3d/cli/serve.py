@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facet3d.cli.gallery_options import GalleryPath, migrate
+from facet3d.cli.gallery_options import GalleryPath, migrate, warn
 from facet3d.cli.options import Fmr, Fpir
 from facet3d.cli.output import Output
 from facet3d.errors import GalleryError
@@ -102,7 +102,7 @@ def _run(
     from facet3d.service import Server
 
     announce_compilation()
-    with Gallery(path, create=create, interface="http") as gallery:
+    with Gallery(path, create=create, interface="http", on_warning=warn) as gallery:
         migrate(gallery, out, settings.jobs)
         server = Server(gallery, settings, address)
         people = counted(len(gallery), "person", "people")
@@ -111,7 +111,7 @@ def _run(
             out.note(f"Key, until this stops: {settings.key}")
         elif _key_from_environment() is None and not open_page:
             out.note(
-                f"Only devices' keys work: set {KEY_VARIABLE}, or start on a terminal to be shown a key."
+                f"Only the gallery's keys work: set {KEY_VARIABLE}, or start on a terminal to be shown a key."
             )
         if sys.stderr.isatty():
             out.note(f"Sign in, once, within 10 minutes: {server.sign_in_link()}")

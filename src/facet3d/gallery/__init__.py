@@ -1,10 +1,10 @@
 """Enrolled people in one SQLite file, and the search among them.
 
-Start at `gallery.Gallery`. Its calls go to `enrolment`, `search`, `rebuilding`, `maintenance` and
-`keys`, and theirs to `storage`.
+Start at `gallery.Gallery`. Its calls go to `enrolment`, `search`, `roll`, `rebuilding`, `maintenance`,
+`backups`, `keys` and `recognitions`, and theirs to `storage`.
 """
 
-from facet3d.gallery.entries import Change, DeviceKey, Enrolment, Person, StoredScan
+from facet3d.gallery.entries import Change, DeviceKey, Enrolment, Person, Recognition, Restoration, StoredScan
 from facet3d.gallery.errors import ConflictError, GalleryBusyError, NameTakenError, OutdatedError
 from facet3d.gallery.gallery import Gallery
 
@@ -18,5 +18,7 @@ __all__ = [
     "NameTakenError",
     "OutdatedError",
     "Person",
+    "Recognition",
+    "Restoration",
     "StoredScan",
 ]

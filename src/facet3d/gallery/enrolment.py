@@ -13,7 +13,7 @@ from facet3d.gallery import conflicts
 from facet3d.gallery.entries import Enrolment, Person, Who
 from facet3d.gallery.errors import NameTakenError
 from facet3d.gallery.fields import check_name
-from facet3d.gallery.storage import people, scans
+from facet3d.gallery.storage import editing, people, scans
 from facet3d.gallery.storage.records import Encoded, Origin, encode
 from facet3d.gallery.storage.store import Store
 from facet3d.gallery.storage.transaction import Transaction
@@ -28,13 +28,14 @@ _GROUP_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Terms:
-    """What applies to every scan of one call. Notes and expiry replace a person's only if given."""
+    """What applies to every scan of one call. A known person's details change only with `update`."""
 
     notes: str | None = None
     expires: int | None = None
     force: bool = False
     overrides: Collection[str] = ()
     careful: bool = False
+    update: bool = True
 
 
 @dataclass
@@ -56,38 +57,36 @@ def add(transaction: Transaction, model: Model, job: Job, terms: Terms) -> Enrol
         raise scan
     model = transaction.model(encoded_by=model)
     row = people.find(transaction, who) if isinstance(who, Person) else people.with_name(transaction, who)
-    digests = job.origin.digest, scan.digest if scan else None
-    known = row and scans.with_digest(transaction, row.number, *digests)
+    album = scans.album(transaction, row.id, row.scans) if row else scans.Album()
+    known, new = album.find(job.origin.digest, scan.digest if scan else None), row is None
     if row and known:
         scan_id = known.id
     elif scan is None:
         raise ScanError("conflict", "it was removed from the gallery during this run. Run again to add it.")
     else:
-        if not terms.force:
-            rates = transaction.rates() if terms.careful else conflicts.SURELY_SAME
-            conflict = conflicts.find(transaction, model, row or str(who), scan, rates)
-            if conflict and conflict.override not in terms.overrides:
-                raise conflict
-        row, scan_id = _store(transaction, model, row or str(who), scan, job.origin)
-    if terms.notes:
-        people.set_notes(transaction, row, terms.notes)
-    if terms.expires:
-        people.set_expiry(transaction, row, terms.expires)
-    return Enrolment(people.describe(transaction, row), scan_id, added=not known)
+        slot = _slot_for(transaction, model, row or str(who), scan, terms)
+        row = row or editing.new_person(transaction, str(who))
+        scan_id = editing.add_scan(transaction, row, scan, job.origin, slot)
+    if terms.notes and (new or terms.update):
+        editing.set_notes(transaction, row, terms.notes)
+    if terms.expires and (new or terms.update):
+        editing.set_expiry(transaction, row, terms.expires)
+    return Enrolment(row.describe(), scan_id, added=not known, new=new)
 
 
-def _store(
-    transaction: Transaction, model: Model, who: people.Row | str, scan: Encoded, origin: Origin
-) -> tuple[people.Row, str]:
-    if isinstance(who, str):
-        template = model.pool(scan.template[None])
-        row = people.add(transaction, who, template, model.search_vectors(template[None])[0])
-        scan_id = scans.add(transaction, row.number, scan, origin)
-    else:
-        row, scan_id = who, scans.add(transaction, who.number, scan, origin)
-        people.pool_again(transaction, row)
-    transaction.log("add_scan", row.id, scan_id)
-    return row, scan_id
+def _slot_for(
+    transaction: Transaction, model: Model, who: people.Row | str, scan: Encoded, terms: Terms
+) -> int | None:
+    """The template that the scan is pooled into, if any. Raises a conflict, unless the terms accept it."""
+    if terms.force and isinstance(who, str):
+        return None
+    likeness = conflicts.likeness(transaction, model, None if isinstance(who, str) else who, scan)
+    if not terms.force:
+        rates = transaction.rates() if terms.careful else conflicts.SURELY_SAME
+        conflict = conflicts.find(transaction, who, scan, likeness, rates)
+        if conflict and conflict.override not in terms.overrides:
+            raise conflict.at(None)  # a copy: this frame would hold its own traceback, and so the scans
+    return likeness.own_slot
 
 
 def add_together(store: Store, model: Model, jobs: list[Job], terms: Terms) -> list[Enrolment]:
@@ -102,7 +101,7 @@ def add_together(store: Store, model: Model, jobs: list[Job], terms: Terms) -> l
                 who = enrolments[-1].person  # whose revision has just changed
             except ScanError as refusal:
                 raise refusal.at(job.origin.path) from None
-    return [Enrolment(enrolments[-1].person, each.scan_id, each.added) for each in enrolments]
+    return [replace(each, person=enrolments[-1].person) for each in enrolments]
 
 
 def add_stream(
@@ -130,6 +129,8 @@ def _commit(store: Store, model: Model, jobs: list[Job], terms: Terms) -> list[E
                 results.append(add(transaction, model, job, terms))
             except ScanError as refusal:
                 results.append(refusal.at(job.origin.path))
+            except NameTakenError as error:
+                results.append(ScanError("conflict", str(error), path=job.origin.path))
     return results
 
 
@@ -170,6 +171,6 @@ def _planned(store: Store, name: str, given: FaceSource) -> tuple[Job, FaceSourc
     if job.origin.digest and store.database.exists():
         with store.reading() as transaction:
             row = people.with_name(transaction, name)
-            if row and scans.with_digest(transaction, row.number, job.origin.digest):
+            if row and scans.album(transaction, row.id, row.scans).find(job.origin.digest):
                 return job, None
     return job, source

@@ -44,5 +44,17 @@ class GalleryBusyError(GalleryError):
     code = "busy"
 
 
+class DamagedGalleryError(GalleryError):
+    """The file is not what was written."""
+
+
+class DiskError(GalleryError):
+    """The file could not be read or written. `full` if the system said that it has no room."""
+
+    def __init__(self, message: str, full: bool = False):
+        super().__init__(message)
+        self.full = full
+
+
 class DamageError(Exception):
-    """Stored bytes are not what was written. Leaves the package as a GalleryError that names the file."""
+    """Stored bytes are not what was written. It leaves the package as a DamagedGalleryError."""

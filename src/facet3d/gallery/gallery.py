@@ -1,23 +1,26 @@
 """The Gallery: each call is one step here, and one level down does the work."""
 
 import os
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, Self, TypeVar, Unpack, get_args
+from typing import Any, Self, TypeVar, Unpack
 
 import numpy as np
 
 from facet3d.batch import BatchOptions
-from facet3d.errors import GalleryError, ScanError, UsageError
-from facet3d.gallery import enrolment, fields, maintenance, rebuilding, search
+from facet3d.errors import ScanError, UsageError
+from facet3d.gallery import backups, enrolment, fields, maintenance, rebuilding, recognitions, roll, search
 from facet3d.gallery.enrolment import Job, Terms
-from facet3d.gallery.entries import Change, Enrolment, Order, Person, StoredScan, Who
-from facet3d.gallery.keys import DeviceKeys
+from facet3d.gallery.entries import Change, Enrolment, Order, Person, Restoration, StoredScan, Who
+from facet3d.gallery.errors import DamagedGalleryError
+from facet3d.gallery.keys import Keys
 from facet3d.gallery.storage import people, records
 from facet3d.gallery.storage import scans as scan_rows
+from facet3d.gallery.storage.file.seals import Key, KeySource
 from facet3d.gallery.storage.store import Store
 from facet3d.gallery.storage.transaction import ModelChangedError
 from facet3d.matching import Calibration, Comparison, Identification, Model, Rates, as_model
@@ -35,8 +38,11 @@ class Gallery:
         path: the file. The first enrolment creates it; until then every other call is an error.
         model: what a new gallery embeds in place of the default matcher.
         create: make a missing file at once, with nobody in it.
-        interface: how the change log describes this program.
+        key: that of an encrypted gallery, or the Path of a file that holds it. A new gallery is encrypted
+            with it. By default it comes from FACET3D_GALLERY_KEY or FACET3D_GALLERY_KEY_FILE, if one is set.
+        interface: how the log describes this program.
         migration_progress: told of the people done when a search or an enrolment has to `migrate` first.
+        on_warning: told of what needs a person's attention, such as a clock that may have jumped.
     """
 
     def __init__(
@@ -45,21 +51,26 @@ class Gallery:
         model: ModelSource = None,
         *,
         create: bool = False,
+        key: KeySource | None = None,
         interface: str = "python",
         migration_progress: Progress | None = None,
+        on_warning: Callable[[str], None] = warnings.warn,
     ):
-        self._store = Store(path, interface)
-        self.path = self._store.database.path
-        self.keys = DeviceKeys(self._store)
-        self._asked_for = None if model is None else as_model(model)
-        self._migration = rebuilding.Migration(self._store)
-        self._migration_progress = migration_progress
+        self._store = Store(path, interface, Key.find(key), on_warning)
+        self._migration = rebuilding.Migration(
+            self._store, None if model is None else as_model(model), migration_progress
+        )
+        self.path = self._store.path
+        self.keys = Keys(self._store)
+        self.recognitions = recognitions.Recognitions(self._store)
         try:
-            if self._store.database.exists():
-                self._check_model()
-            elif create:
-                with self._store.writing(create_with=self._model_to_enrol_with()):
-                    pass
+            with suppress(DamagedGalleryError):  # It can be restored. Any other call will say what is wrong.
+                if self._store.database.exists():
+                    self._store.check_key()
+                    self._migration.check_model()
+                elif create:
+                    with self._store.writing(create_with=self._migration.model_to_enrol_with()):
+                        pass
         except BaseException:
             self.close()
             raise
@@ -100,10 +111,7 @@ class Gallery:
         Returns notes for the user, which decisions carry too: that their calibration has lapsed, or why
         the gallery could not move. In that case it answers with the old model until it is opened again.
         """
-        keeps_its_model = self._asked_for and not _is_default(self._asked_for)
-        if keeps_its_model or not self._store.database.exists():
-            return ()
-        return self._migration.run(jobs, progress or self._migration_progress)
+        return self._migration.run(jobs, progress)
 
     def warm_up(self) -> None:
         """Migrate, and load the model, the index and its kernel now, and not during the first search."""
@@ -142,7 +150,7 @@ class Gallery:
             jobs = [Job(who, origin, records.encode(model, face)) for origin, face in faces]
             return enrolment.add_together(self._store, model, jobs, terms)
 
-        return _despite_rebuilds(lambda: add(self._model_to_enrol_with()))
+        return _despite_rebuilds(lambda: add(self._migration.model_to_enrol_with()))
 
     def enroll_many(
         self, pairs: Iterable[tuple[str, FaceSource]], **options: Any
@@ -156,6 +164,7 @@ class Gallery:
         *,
         notes: str | None = None,
         expires: date | None = None,
+        update: bool = False,
         force: bool = False,
         progress: Progress | None = None,
         **options: Unpack[BatchOptions],
@@ -163,9 +172,12 @@ class Gallery:
         """Like `enroll_many`, in flat memory: pairs are enrolled only as their results are taken.
 
         Whatever has been yielded is on disk. Another run skips the files that are there already.
+        `notes` and `expires` apply to people who are new, and with `update` to the others too.
         """
-        terms = Terms(fields.check_notes(notes), fields.check_expiry(expires), force)
-        results = enrolment.add_stream(self._store, self._model_to_enrol_with(), pairs, terms, options)
+        terms = Terms(fields.check_notes(notes), fields.check_expiry(expires), force, update=update)
+        results = enrolment.add_stream(
+            self._store, self._migration.model_to_enrol_with(), pairs, terms, options
+        )
         return with_progress(results, len(pairs) if isinstance(pairs, Sized) else None, progress)
 
     def identify(
@@ -174,16 +186,25 @@ class Gallery:
         top: int = 5,
         fmr: float | None = None,
         fpir: float | None = None,
+        record: bool = True,
         **options: Unpack[RegistrationOptions],
     ) -> Identification:
-        """Who this is, if anybody. Several scans are frames of one attempt, and get one decision."""
+        """Who this is, if anybody. Several scans are frames of one attempt, and get one decision.
+
+        Without `record`, a match stays out of `recognitions` even where they are kept.
+        """
         burst, notes = search.Burst.of(scans, options), self.migrate()
 
         def decide(model: Model) -> Identification:
             return search.identify(self._store, model, model.encode_burst(burst.faces), top, fmr, fpir)
 
         with burst.naming():
-            return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)), *notes)
+            found = _despite_rebuilds(lambda: decide(self.model))
+        if found and record:
+            recognitions.record(
+                self._store, "identify", str(found.candidates[0].id), found.candidates[0].score
+            )
+        return burst.noted_in(found, *notes)
 
     def verify(
         self, who: Who, *scans: FaceSource, fmr: float | None = None, **options: Unpack[RegistrationOptions]
@@ -191,34 +212,32 @@ class Gallery:
         """Whether this is that person. Several scans are frames of one attempt, and get one decision."""
         burst, notes = search.Burst.of(scans, options), self.migrate()
 
-        def decide(model: Model) -> Comparison:
+        def decide(model: Model) -> tuple[Comparison, str]:
             return search.verify(self._store, model, model.encode_burst(burst.faces), who, fmr)
 
         with burst.naming():
-            return burst.noted_in(_despite_rebuilds(lambda: decide(self.model)), *notes)
+            comparison, person_id = _despite_rebuilds(lambda: decide(self.model))
+        if comparison:
+            recognitions.record(self._store, "verify", person_id, comparison.score)
+        return burst.noted_in(comparison, *notes)
 
     def person(self, name: str | None = None, *, id: str | None = None) -> Person:
         if (name is None) == (id is None):
             raise UsageError("Give either a name or an id.")
         with self._store.reading() as transaction:
             row = people.with_id(transaction, id or "") if name is None else people.find(transaction, name)
-            return people.describe(transaction, row)
+        return row.describe()
 
     def people(
         self, search: str = "", *, order: Order = "oldest", offset: int = 0, limit: int | None = None
     ) -> list[Person]:
         """Those whose name contains `search`, whatever its accents, letter case and spacing."""
-        if order not in get_args(Order):
-            raise UsageError(f"The order is one of {', '.join(get_args(Order))}, and not {order!r}.")
-        if offset < 0 or (limit or 0) < 0:
-            raise UsageError("An offset or a limit cannot be negative.")
-        with self._store.reading() as transaction:
-            return people.listing(transaction, search, order, offset, limit)
+        return roll.page(self._store, search, order, offset, limit)
 
     def namesakes(self, name: str) -> list[Person]:
         """Those whose name differs from this one at most in accents, letter case and spacing."""
         with self._store.reading() as transaction:
-            return people.alike(transaction, name)
+            return [row.describe() for row in people.alike(transaction, name)]
 
     def count(self, search: str = "") -> int:
         with self._store.reading() as transaction:
@@ -226,20 +245,17 @@ class Gallery:
 
     def scans(self, who: Who) -> list[StoredScan]:
         with self._store.reading() as transaction:
-            theirs = scan_rows.of_person(transaction, people.find(transaction, who).number)
-            return [scan_rows.describe(transaction, scan) for scan in theirs]
+            return [
+                scan.describe() for scan in scan_rows.at(transaction, people.find(transaction, who).scans)
+            ]
 
     def face(self, who: Who, scan_id: str | None = None) -> Face:
-        """The registered face of one of the person's scans: by default, the one of best quality."""
-        with self._store.reading() as transaction:
-            number = people.find(transaction, who).number
-            scan = (
-                scan_rows.find(transaction, number, scan_id)
-                if scan_id
-                else scan_rows.best(transaction, number)
-            )
-            record = transaction.records.get(scan.record_cell)
-        return records.face_from(record)
+        """The registered face of one of the person's scans, by default the best. The look is logged."""
+        return roll.face(self._store, who, scan_id)
+
+    def export(self, who: Who) -> dict[str, Any]:
+        """What is stored about one person, in JSON's types. It is logged."""
+        return roll.export(self._store, who)
 
     def rename(self, who: Who, name: str) -> Person:
         return self.annotate(who, name=name)
@@ -253,39 +269,37 @@ class Gallery:
         expires: date | EllipsisType | None = ...,
     ) -> Person:
         """Set a person's name, notes or expiry at once. What is left out stays; None clears the last two."""
-        with self._store.writing() as transaction:
-            row = people.find(transaction, who)
-            if name is not ...:
-                people.rename(transaction, row, fields.check_name(name))
-            if notes is not ...:
-                people.set_notes(transaction, row, fields.check_notes(notes))
-            if expires is not ...:
-                people.set_expiry(transaction, row, fields.check_expiry(expires))
-            return people.describe(transaction, row)
+        return roll.annotate(self._store, who, name, notes, expires)
 
     def remove(self, who: Who) -> Person:
         """Erase a person from the file's bytes. The log keeps their id and the times of changes."""
-        with self._store.writing() as transaction:
-            row = people.find(transaction, who)
-            person = people.describe(transaction, row)
-            people.erase(transaction, row)
-        return person
+        return roll.remove(self._store, who)
 
     def remove_scan(self, who: Who, scan_id: str) -> None:
         """Erase one scan. A person's last scan takes them with it."""
-        with self._store.writing() as transaction:
-            people.erase_scan(transaction, people.find(transaction, who), scan_id)
-
-    def export(self, who: Who) -> dict[str, Any]:
-        """What is stored about one person, in JSON's types."""
-        with self._store.reading() as transaction:
-            return maintenance.export(transaction, people.find(transaction, who))
+        roll.remove_scan(self._store, who, scan_id)
 
     def changes(self, who: Who | None = None) -> list[Change]:
         """The log, oldest first. A Person's can be read after their removal too."""
+        self._store.write_notes(wait=False)
         with self._store.reading() as transaction:
             person = people.find(transaction, who) if isinstance(who, str) else who
-            return transaction.changes(person.id if person else None)
+            return [line.describe() for line in transaction.lines(person.id if person else None)]
+
+    def purge(self, *, force: bool = False) -> int:
+        """Erase the people and recognitions that have expired. Returns the number of people.
+
+        Raises GalleryError if the clock may have jumped, unless forced.
+        """
+        return maintenance.purge(self._store, force)
+
+    def keep_up(self, *, upgrade: bool = False) -> int:
+        """Purge if that is due and easy, and warn if it is due and cannot be done. Call it now and then.
+
+        Returns the number of expired people who are not erased yet. A file in release 0.1.0's format
+        stays as it is, unless `upgrade`.
+        """
+        return maintenance.keep_up(self._store, upgrade)
 
     def calibrate(
         self, *, fmr: float | None = None, fpir: float | None = None, force: bool = False
@@ -306,35 +320,29 @@ class Gallery:
         calibration lapses.
         """
         rebuilding.rebuild(self._store, None if model is None else as_model(model), jobs, progress)
-        self._asked_for = None
+        self._migration.asked_for = None
         return self.count()
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Write a checked copy to a new file, even while others use the gallery."""
-        maintenance.backup(self._store, Path(path))
+        backups.backup(self._store, Path(path))
 
-    def _model_to_enrol_with(self) -> Model:
-        if not self._store.database.exists():
-            return as_model(self._asked_for)
-        self._check_model()
-        self.migrate()
-        return self.model
+    def restore(
+        self, backup: str | os.PathLike[str], *, key: KeySource | None = None, undo_removals: bool = False
+    ) -> Restoration:
+        """Put a backup's content in place, even while others use the gallery, or if it is damaged or missing.
 
-    def _check_model(self) -> None:
-        if self._asked_for is None:
-            return
-        with self._store.reading() as transaction:
-            if self._asked_for.fingerprint != transaction.state.fingerprint and not (
-                _is_default(self._asked_for) and transaction.migration_is_due()
-            ):
-                raise GalleryError(
-                    f"{self.path} holds another model. Leave the model out, or change to it with "
-                    "`facet3d gallery rebuild GALLERY --model FILE`."
-                )
+        Whoever was removed since stays removed, and revoked keys stay revoked, unless `undo_removals`.
+        `key` is the backup's, if that is not the gallery's.
+        """
+        return backups.restore(self._store, Path(backup), None if key is None else Key(key), undo_removals)
 
-
-def _is_default(model: Model) -> bool:
-    return model.fingerprint == Model.default().fingerprint
+    def encrypt(self, key: KeySource | None = None) -> None:
+        """Encrypt the gallery, or change its key. The default is the key that it was opened with."""
+        new = self._store.key if key is None else Key(key)
+        if new is None:
+            raise UsageError("Give a key, or the file that holds one.")
+        self._store.encrypt(new)
 
 
 def _despite_rebuilds(work: Callable[[], Result]) -> Result:

@@ -1,20 +1,16 @@
-"""Looking after a gallery: calibrate, export and back up."""
+"""Looking after a gallery: calibrating it, and erasing what has expired."""
 
-import os
 import random
-import tempfile
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from facet3d.errors import GalleryError, TooFewScansError
-from facet3d.gallery.storage import people, scans
-from facet3d.gallery.storage.database import explained
-from facet3d.gallery.storage.records import unpack_points
+from facet3d.gallery.errors import GalleryBusyError
+from facet3d.gallery.storage import expiry, format_1, people, scans
 from facet3d.gallery.storage.store import Store
 from facet3d.gallery.storage.transaction import Transaction
 from facet3d.matching import Calibration
+from facet3d.text import counted
 
 # These give 8 million pairs, and the work grows with their square.
 CALIBRATION_PEOPLE = 4000
@@ -23,9 +19,9 @@ CALIBRATION_PEOPLE = 4000
 def calibrate(store: Store, fmr: float | None, fpir: float | None, force: bool) -> Calibration:
     with store.reading() as transaction:
         model, rates = transaction.model(), transaction.rates(fmr, fpir)
-        everyone = people.everyone(transaction)
+        everyone = people.listing(transaction).tolist()
         sample = random.Random(0).sample(everyone, min(len(everyone), CALIBRATION_PEOPLE))
-        templates = [scans.templates(transaction, row.number) for row in sample]
+        templates = [scans.templates(transaction, row.scans) for row in people.at(transaction, sample)]
     owners = np.repeat(np.arange(len(templates)), [len(theirs) for theirs in templates])
     stacked = np.concatenate([np.empty((0, model.matcher.width), np.float32), *templates])
     calibration = model.calibrated(stacked, owners).calibration
@@ -42,32 +38,40 @@ def calibrate(store: Store, fmr: float | None, fpir: float | None, force: bool) 
     return calibration
 
 
-def export(transaction: Transaction, row: people.Row) -> dict[str, Any]:
-    theirs = scans.of_person(transaction, row.number)
-    return people.describe(transaction, row).to_json() | {
-        "template": people.template_of(transaction, row).tolist(),
-        "scans": [
-            scans.describe(transaction, scan).to_json()
-            | {
-                "template": template.tolist(),
-                "points": unpack_points(transaction.records.get(scan.record_cell)).tolist(),
-            }
-            for scan, template in zip(theirs, scans.templates(transaction, row.number), strict=True)
-        ],
-        "changes": [change.to_json() for change in transaction.changes(row.id)],
-    }
+def purge(store: Store, force: bool) -> int:
+    def erase(transaction: Transaction) -> int:
+        if doubt := expiry.doubt(transaction):
+            if not force:
+                raise GalleryError(doubt)
+            transaction.log("trust_clock")
+        return expiry.purge(transaction)
+
+    return store.erasing(erase, purge=False)
 
 
-def backup(store: Store, target: Path) -> None:
-    """The copy gets its name only when it is whole and has been checked."""
-    if os.path.lexists(target):
-        raise GalleryError(f"{target} exists, and a backup replaces nothing. Choose a new file name.")
-    with explained(target):
-        handle, name = tempfile.mkstemp(".partial", f"{target.name}.", target.absolute().parent)
-        os.close(handle)
-        partial = Path(name)
+def keep_up(store: Store, upgrade: bool) -> int:
+    """Raises only if the gallery cannot be read."""
+    store.write_notes(wait=False)
+    with store.reading() as transaction:
+        due, doubt = expiry.is_due(transaction), expiry.doubt(transaction)
+        waiting, old = len(people.expired(transaction)), isinstance(transaction, format_1.View)
+    if doubt:
+        store.warn(doubt)
+    if (due and not doubt) or (old and upgrade):
         try:
-            store.copy_to(partial, shown_as=target)
-            partial.rename(target)
-        finally:
-            partial.unlink(missing_ok=True)
+            if old and not upgrade:  # It may be a backup, which an upgrade would close to release 0.1.0.
+                raise GalleryError(
+                    f"{store.path} is in release 0.1.0's format. Run `facet3d gallery purge` on it."
+                )
+            store.database.check_writable()
+            return store.erasing(lambda transaction: len(people.expired(transaction)), wait=old)
+        except GalleryBusyError:
+            pass  # The next call will do it.
+        except GalleryError as error:
+            if waiting:
+                store.warn(
+                    f"Expired, and hidden but NOT erased: {counted(waiting, 'person', 'people')}. {error}"
+                )
+            elif old and upgrade:
+                store.warn(f"The gallery keeps release 0.1.0's format, so its uses are not logged. {error}")
+    return waiting

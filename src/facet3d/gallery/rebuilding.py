@@ -5,21 +5,18 @@ and a kill loses one batch. One last transaction switches to the new ones.
 """
 
 import functools
-import os
 import threading
-from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.errors import GalleryError, ScanError
 from facet3d.gallery.errors import DamageError
 from facet3d.gallery.storage import people, scans, staging
 from facet3d.gallery.storage.records import face_from
+from facet3d.gallery.storage.state import Staging
 from facet3d.gallery.storage.store import Store
 from facet3d.gallery.storage.transaction import Transaction
-from facet3d.matching import Model
+from facet3d.matching import Model, as_model
 from facet3d.parallel import Progress, ordered_map
 
 BATCH = 64  # scans to a commit, and then the rest of the last person's
@@ -34,8 +31,7 @@ _CALIBRATION_LAPSED = (
 class _Records(NamedTuple):
     """Those of one person."""
 
-    number: int
-    name: str
+    row: people.Row
     of_scan: dict[scans.Row, bytes]
 
 
@@ -47,16 +43,43 @@ def rebuild(store: Store, model: Model | None, jobs: int | None, progress: Progr
 
 
 class Migration:
-    """Moves a gallery to the default model if that is due. Threads wait for the one that does it."""
+    """Keeps a gallery to the model that was asked for, or else moves it to today's default if that is due.
 
-    def __init__(self, store: Store):
+    Threads wait for the one that moves it.
+    """
+
+    def __init__(self, store: Store, asked_for: Model | None, progress: Progress | None):
+        self.asked_for = asked_for
         self._store = store
+        self._progress = progress
         self._lock = threading.RLock()
         self._stamp: int | None = None  # of the model that `_notes` are about
         self._notes: tuple[str, ...] = ()
 
-    def run(self, jobs: int | None, progress: Progress | None) -> tuple[str, ...]:
+    def check_model(self) -> None:
+        if self.asked_for is None:
+            return
+        with self._store.reading() as transaction:
+            if self.asked_for.fingerprint != transaction.state.fingerprint and not (
+                _is_default(self.asked_for) and transaction.migration_is_due()
+            ):
+                raise GalleryError(
+                    f"{self._store.path} holds another model. Leave the model out, or change to it with "
+                    "`facet3d gallery rebuild GALLERY --model FILE`."
+                )
+
+    def model_to_enrol_with(self) -> Model:
+        if not self._store.database.exists():
+            return as_model(self.asked_for)
+        self.check_model()
+        self.run()
+        with self._store.reading() as transaction:
+            return transaction.model()
+
+    def run(self, jobs: int | None = None, progress: Progress | None = None) -> tuple[str, ...]:
         """What the user should know. A failure is one such note, and is not tried again."""
+        if (self.asked_for and not _is_default(self.asked_for)) or not self._store.database.exists():
+            return ()
         with self._lock:
             with self._store.reading() as transaction:
                 state = transaction.state
@@ -67,10 +90,10 @@ class Migration:
             self._stamp, self._notes = state.model_stamp, ()
             try:
                 if due:
-                    self._migrate(jobs, progress)
+                    self._migrate(jobs, progress or self._progress)
                     with self._store.reading() as transaction:
                         self._stamp = transaction.state.model_stamp
-                    self._notes = (_CALIBRATION_LAPSED,) if state.calibration else ()
+                    self._notes = (_CALIBRATION_LAPSED,) if state.calibrated else ()
             except GalleryError as error:
                 self._notes = (f"The gallery keeps an earlier release's model for now. {error}",)
             except BaseException:
@@ -79,12 +102,12 @@ class Migration:
             return self._notes
 
     def _migrate(self, jobs: int | None, progress: Progress | None) -> None:
-        _respect_write_protection(self._store.database.path)
+        self._store.database.check_writable()
         model = Model.default()
         with self._store.writing() as transaction:
             if not transaction.migration_is_due():
                 return
-            other = staging.current(transaction)
+            other = transaction.state.staging
             if (
                 other
                 and other.fingerprint != model.fingerprint
@@ -95,12 +118,8 @@ class Migration:
         _stage_and_switch(self._store, model, "migrate", jobs, progress)
 
 
-def _respect_write_protection(path: Path) -> None:
-    """Root may write anywhere, but nobody asked for this change."""
-    # Windows marks folders read-only for other purposes.
-    for place in [path] if os.name == "nt" else [path, path.resolve().parent]:
-        if not place.stat().st_mode & 0o222:
-            raise GalleryError(f"{place} is read-only.")
+def _is_default(model: Model) -> bool:
+    return model.fingerprint == Model.default().fingerprint
 
 
 def _stage_and_switch(
@@ -122,12 +141,12 @@ def _stage_and_switch(
             _stage(transaction, model, batch, templates)
             if not batch and _catch_up(transaction, model, jobs):
                 staging.switch(transaction, model, action)
-        after = batch[-1].number if batch else 0
+        after = batch[-1].row.slots[0] if batch else 0
 
 
-def _own_staging(transaction: Transaction, model: Model) -> staging.Staging | None:
+def _own_staging(transaction: Transaction, model: Model) -> Staging | None:
     """None once the gallery has switched to that model, in this process or another."""
-    staged = staging.current(transaction)
+    staged = transaction.state.staging
     if staged and staged.fingerprint == model.fingerprint:
         return staged
     if not staged and transaction.state.fingerprint == model.fingerprint:
@@ -142,15 +161,15 @@ def _catch_up(transaction: Transaction, model: Model, jobs: int | None) -> bool:
     return not staging.pending(transaction, 1)
 
 
-def _load(transaction: Transaction, numbers: list[int]) -> list[_Records]:
+def _load(transaction: Transaction, rows: list[people.Row]) -> list[_Records]:
     batch: list[_Records] = []
-    for number in numbers:
+    for row in rows:
         if sum(len(person.of_scan) for person in batch) >= BATCH:
             break
-        batch.append(person := _Records(number, people.name_at(transaction, number), {}))
-        for scan in scans.of_person(transaction, number):
+        batch.append(person := _Records(row, {}))
+        for scan in scans.at(transaction, row.scans):
             try:
-                person.of_scan[scan] = transaction.records.get(scan.record_cell)
+                person.of_scan[scan] = scans.record(transaction, scan)
             except DamageError as error:
                 raise _unusable(person, scan, f"it is damaged ({error}).") from error
     return batch
@@ -176,12 +195,13 @@ def _stage(
 ) -> None:
     """Leaves out whoever has been removed, or has other scans, since the batch was loaded."""
     for person in batch:
-        if scans.of_person(transaction, person.number) == list(person.of_scan):
-            theirs = {scan.number: templates[scan] for scan in person.of_scan}
-            staging.add(transaction, person.number, theirs, model.pool(np.stack(list(theirs.values()))))
+        row = people.stored_with_id(transaction, person.row.id)
+        if row and scans.at(transaction, row.scans) == list(person.of_scan):
+            staging.add(transaction, model, {scan: templates[scan] for scan in person.of_scan})
 
 
 def _unusable(person: _Records, scan: scans.Row, reason: str) -> GalleryError:
     return GalleryError(
-        f"Scan {scan.id} of {person.name!r} cannot be encoded again: {reason} Remove that scan and try again."
+        f"Scan {scan.id} of {person.row.name!r} cannot be encoded again: {reason} "
+        "Remove that scan and try again."
     )

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from facet3d.arrays import Floats
 from facet3d.errors import MixedBurstError, ScanError, UsageError
 from facet3d.gallery.entries import Who
 from facet3d.gallery.storage import people
-from facet3d.gallery.storage.records import unpack_templates
 from facet3d.gallery.storage.store import Store
 from facet3d.gallery.storage.transaction import ModelChangedError, Transaction
 from facet3d.matching import Comparison, Identification, Model
@@ -68,49 +67,62 @@ def _registered(source: FaceSource, options: RegistrationOptions) -> Face | Scan
         return refusal
 
 
+class Shortlist(NamedTuple):
+    """In order of enrolment. Of somebody with several templates it has the one nearest to the probe."""
+
+    rows: list[people.Row]
+    templates: Floats
+
+
 def identify(
     store: Store, model: Model, probe: Floats, top: int, fmr: float | None, fpir: float | None
 ) -> Identification:
-    with _searching(store, model, probe, top) as (transaction, model, (ids, names, templates)):
-        rates, size = transaction.rates(fmr, fpir), people.count(transaction)
-    found = model.identify(probe, names, templates, rates=rates, top=top, gallery_size=size)
-    id_of = dict(zip(names, ids, strict=True))
+    with _searching(store, model, probe, top) as (transaction, model, (rows, templates)):
+        rates, size = transaction.rates(fmr, fpir), people.chances(transaction)
+    id_of = {row.name: row.id for row in rows}
+    found = model.identify(probe, list(id_of), templates, rates=rates, top=top, gallery_size=size)
     candidates = tuple(dataclasses.replace(each, id=id_of[each.name]) for each in found.candidates)
     return dataclasses.replace(found, candidates=candidates)
 
 
-def verify(store: Store, model: Model, probe: Floats, who: Who, fmr: float | None) -> Comparison:
+def verify(store: Store, model: Model, probe: Floats, who: Who, fmr: float | None) -> tuple[Comparison, str]:
+    """The decision, and the person's id."""
     with _searching(store, model, probe, 1) as (transaction, model, nearest):
-        template = people.template_of(transaction, people.find(transaction, who))
-        rates, size = transaction.rates(fmr), people.count(transaction)
-    return model.verify(probe, template, rates, among=nearest.templates, gallery_size=size)
+        row = people.find(transaction, who)
+        theirs, size = people.templates(transaction, row.slots), people.chances(transaction)
+        rates = transaction.rates(
+            transaction.rates(fmr).fmr / len(theirs)
+        )  # Each is a chance for a stranger.
+    template = theirs[model.matcher.compare(probe[None], theirs)[0].argmax()]
+    return model.verify(probe, template, rates, among=nearest.templates, gallery_size=size), row.id
 
 
 @contextmanager
 def _searching(
     store: Store, model: Model, probe: Floats, top: int
-) -> Iterator[tuple[Transaction, Model, people.Shortlist]]:
+) -> Iterator[tuple[Transaction, Model, Shortlist]]:
     """A transaction, the model with the gallery's calibration, and the people nearest to the probe."""
     with store.reading() as transaction:
         model = transaction.model(encoded_by=model)
         rows, stamp = transaction.index.rows, transaction.state.model_stamp
-        count = max(SHORTLIST, top) + len(people.expired(transaction))
+        further = transaction.state.templates - transaction.state.people
+        count = max(SHORTLIST, top + further) + len(people.expired_slots(transaction))
     # The long step, which must not hold up other threads and processes.
     slots = rows.nearest(model.search_vectors(probe[None])[0], min(count, len(rows.codes)))
     with store.reading() as transaction:
-        if transaction.state.model_stamp != stamp:  # Even with the same model, a rebuild deals new slots.
+        if transaction.state.model_stamp != stamp:
             raise ModelChangedError
         yield transaction, model, finalists(transaction, model, probe, slots, top)
 
 
-def finalists(
-    transaction: Transaction, model: Model, probe: Floats, slots: list[int], top: int
-) -> people.Shortlist:
+def finalists(transaction: Transaction, model: Model, probe: Floats, slots: list[int], top: int) -> Shortlist:
     """The `top` best people in those slots, and as many more as their scores depend on."""
-    count = max(top, NEIGHBOURS + 1) + len(people.expired(transaction))
-    # Each row read is a page from anywhere in the file, so only the best have their names looked up.
-    packed = transaction.person_templates.get_many(slots)
-    if len(packed) > count:
-        raw = model.matcher.compare(probe[None], unpack_templates(list(packed.values())))[0]
-        slots = np.array(list(packed))[np.argsort(-raw, kind="stable")[:count]].tolist()
-    return people.in_slots(transaction, slots)
+    slots = people.present(transaction, slots)
+    templates = people.templates(transaction, slots).reshape(-1, model.matcher.width)
+    ranked = np.argsort(-model.matcher.compare(probe[None], templates)[0], kind="stable")
+    owners = transaction.index.rows.cells[np.array(slots, int) - 1]
+    # Each cell read is a page from anywhere in the file, so only the best have their names looked up.
+    best = ranked[np.sort(np.unique(owners[ranked], return_index=True)[1])][: max(top, NEIGHBOURS + 1)]
+    rows = list(people.at(transaction, [slots[place] for place in best]))
+    order = np.argsort([row.number for row in rows])
+    return Shortlist([rows[place] for place in order], templates[best[order]])

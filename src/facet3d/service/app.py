@@ -16,7 +16,7 @@ from facet3d.service.errors import EXPECTED, Reply, let_go, reply_to
 from facet3d.service.exchange import Exchange
 from facet3d.service.forms import refuse_stray_query
 from facet3d.service.gate import Gate
-from facet3d.service.routes import decisions, page, people
+from facet3d.service.routes import decisions, monitoring, page, people
 from facet3d.service.settings import Settings
 from facet3d.service.state import Service
 
@@ -59,13 +59,8 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
     for router in (decisions.router, people.router):
         app.include_router(router, responses=_FAILURES, dependencies=[Depends(refuse_stray_query)])
     app.include_router(page.router)
-    app.get("/health", response_model=replies.Done, tags=["Service"])(health)
+    app.include_router(monitoring.router)
     return app
-
-
-async def health() -> Reply:
-    """Answers at once, without a key, however busy the service is."""
-    return Reply({"ok": True})
 
 
 async def _explain(_: Request, error: Exception) -> Reply:

@@ -1,6 +1,7 @@
 """How much the service takes on, and the threads that do it."""
 
 import asyncio
+import contextvars
 from collections import Counter
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
@@ -36,4 +37,5 @@ class Lane(ThreadPoolExecutor):
     """Threads for one kind of work, so that it holds up neither the event loop nor other kinds."""
 
     async def run(self, work: Callable[[], Result]) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self, work)
+        context = contextvars.copy_context()  # which tells the gallery whose key is asking
+        return await asyncio.get_running_loop().run_in_executor(self, context.run, work)

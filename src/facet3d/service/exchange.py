@@ -13,7 +13,7 @@ from facet3d.text import printable
 
 # Callers can put anything in a path, so the log shows only the service's own words, and real ids.
 _WORD = re.compile(
-    "|v1|setup|camera|samples|identify|verify|compare|people|search|scans|face|session|docs|openapi.json"
+    "|v1|setup|camera|samples|identify|verify|compare|people|search|scans|face|session|docs|health|metrics|openapi.json"
 )
 _CLIENT_LEFT = 499
 
@@ -49,14 +49,18 @@ class Exchange:
 
 
 def _log(scope: Scope, status: int, seconds: float) -> None:
-    if status == 200 and scope["path"].startswith(("/health", "/page/")):
+    if status == 200 and scope["path"].startswith(("/health", "/metrics", "/page/")):
         return
     path = scope["path"]
     if status >= 400:
         path = "/".join(part if _WORD.fullmatch(part) else "*" for part in path.split("/")[:6])
     caller = scope.get("caller")
     who = (
-        "-" if caller is None else f"device {printable(caller.device.name)}" if caller.device else caller.role
+        "-"
+        if caller is None
+        else f"{caller.role} {printable(caller.key.name)}"
+        if caller.key
+        else caller.role
     )
     address = (scope.get("client") or "-")[0]
     logger.info(

@@ -2,19 +2,22 @@
 
 import asyncio
 import time
+from contextlib import ExitStack
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from facet3d.gallery.keys import asked_by
 from facet3d.service.access import Caller, RateLimits
 from facet3d.service.capacity import Quota
 from facet3d.service.errors import RequestError
 from facet3d.service.settings import MEGABYTE, Settings
 from facet3d.service.state import Service
 
-# Whatever is not listed here needs the administrator's key, so a new route starts out closed.
+# Whatever is not listed here needs an administrator's key, so a new route starts out closed.
 _PUBLIC = {"/", "/docs", "/docs/", "/health", "/openapi.json"}
 _FOR_DEVICES = {("POST", "/v1/identify"), ("POST", "/v1/verify")}
+_FOR_MONITORS = {("GET", "/metrics")}
 _SIGN_IN = ("POST", "/v1/session")
 
 _PLACES_PER_JOB, _FEWEST_PLACES = 16, 64
@@ -31,6 +34,7 @@ class Gate:
     def __init__(self, app: ASGIApp, service: Service):
         self._app = app
         self._keyring = service.keyring
+        self._metrics = service.metrics
         self._settings = settings = service.settings
         self._rates = RateLimits()
         self._places = Quota(max(_PLACES_PER_JOB * settings.jobs, _FEWEST_PLACES))
@@ -41,23 +45,34 @@ class Gate:
         if scope["type"] == "lifespan" or is_public(path):
             await self._app(scope, receive, send)
             return
-        headers = Headers(scope=scope)
-        scope["caller"] = caller = await self._keyring.caller(headers.get("authorization", ""))
-        self._permit(caller, (scope["method"], path))
+        headers, route = Headers(scope=scope), (scope["method"], path)
+        with ExitStack() as held:
+            try:
+                scope["caller"] = caller = await self._keyring.caller(headers.get("authorization", ""))
+                self._permit(caller, route)
+                body = self._admit(caller, headers, receive, held)
+            except Exception as refusal:
+                if route in _FOR_DEVICES:
+                    self._metrics.refused(refusal)
+                raise
+            with asked_by(caller.key_name):
+                await self._app(scope, body.receive, send)
+
+    def _admit(self, caller: Caller, headers: Headers, receive: Receive, held: ExitStack) -> "_Body":
         body = _Body(receive, headers, self._settings, self._memory, caller)
         self._places.take(device=caller.device)
-        try:
-            body.reserve(int(headers.get("content-length", 0)))
-            if caller.device:
-                self._rates.count(caller.device, time.monotonic())
-            await self._app(scope, body.receive, send)
-        finally:
-            self._places.give_back(device=caller.device)
-            body.release()
+        held.callback(self._places.give_back, device=caller.device)
+        held.callback(body.release)
+        body.reserve(int(headers.get("content-length", 0)))
+        if caller.device:
+            self._rates.count(caller.device, time.monotonic())
+        return body
 
     def _permit(self, caller: Caller, route: tuple[str, str]) -> None:
         if caller.role == "device" and route not in _FOR_DEVICES:
             raise RequestError(403, "forbidden", "A device's key can only identify and verify.")
+        if caller.role == "metrics" and route not in _FOR_MONITORS:
+            raise RequestError(403, "forbidden", "A metrics key can only read /metrics.")
         if caller.role == "session" and route == _SIGN_IN:
             raise RequestError(403, "forbidden", "A session cannot renew itself. Sign in with the key.")
         if caller.role == "ticket":

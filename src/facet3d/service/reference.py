@@ -14,7 +14,8 @@ _GUIDE = """\
 
 Send `Authorization: Bearer KEY` with every request under `/v1`. The administrator's key is the value of \
 `FACET3D_API_KEY` when `facet3d serve` starts; without it, a new one is shown on its terminal. \
-`facet3d keys add GALLERY NAME` makes a device's key, which can only identify and verify. \
+`facet3d keys add GALLERY NAME` makes a device's key, which can only identify and verify; \
+with `--role administrator` it makes a named key that can do everything. \
 The examples take the key from `$FACET3D_API_KEY` and this service's address from `$FACET3D_URL`.
 
 ## Scans

@@ -115,6 +115,7 @@ class Enrolment(Done):
     id: str
     scan: str = Field(description="The scan's id.")
     added: bool = Field(description="False if the same scan was there already.")
+    new: bool = Field(description="True if this scan's person was not enrolled before it.")
 
 
 class Enrolled(OnePerson):

@@ -23,4 +23,4 @@ def warm_up(gallery: Gallery) -> None:
         Upload("a.png", *wall),
     ):
         with suppress(ScanError):
-            gallery.identify(upload)
+            gallery.identify(upload, record=False)

@@ -1,6 +1,5 @@
-"""The gallery's file. All SQL is in this folder.
+"""What a gallery keeps, and how each change keeps it in step.
 
-A `store.Store` hands out a `transaction.Transaction`, on which `people`, `scans`, `staging` and `keys` work.
-Below them, `database` holds the connection, `blobs` the personal data and `index` the search vectors.
-`schema` is the format.
+A `store.Store` hands out a `transaction.Transaction`, on which `people`, `scans`, `keys`, `recognitions`,
+`expiry` and `staging` work. `file.schema` describes the format, and `format_1` reads the one before it.
 """

@@ -1,11 +1,10 @@
-"""Everybody's search vector and name hash, in memory and in chunks in the file.
+"""Everybody's search vector and what they are found by, in memory and in chunks in the file.
 
-The index only nominates people. What is answered is then read from their rows, so a scan of it
-needs no lock. Names are found here, and not by an SQL index, because that could not be erased.
+A scan of the vectors only nominates people. What is answered is then read from their cells, so the scan
+needs no lock. Names, ids and expiries are looked up here: an SQL index could not be sealed or erased.
 """
 
 import hashlib
-import secrets
 import sqlite3
 from dataclasses import dataclass
 from typing import Any
@@ -15,22 +14,24 @@ from numpy.typing import NDArray
 
 from facet3d.arrays import Floats, Ints
 from facet3d.gallery.errors import DamageError
-from facet3d.gallery.storage.blobs import BlobTable
+from facet3d.gallery.fields import folded
+from facet3d.gallery.storage.file.cells import Cells
+from facet3d.gallery.storage.state import NEVER, new_stamp
 from facet3d.jit import kernel
 
 CHUNK = 256  # rows to a cell: few enough to rewrite at each change, many enough to load quickly
 _WITHOUT_KERNEL = 2048  # so few rows take less time than loading it
 
 
-def new_stamp() -> int:
-    return secrets.randbits(63)
-
-
 @dataclass(frozen=True)
 class Rows:
-    """Row i belongs to slot i + 1. A free row has the name hash 0."""
+    """Row i belongs to slot i + 1, which holds one template of one person."""
 
+    cells: Ints  # of people; 0 in a free row
+    numbers: Ints  # the order of enrolment; 0 but in a person's first slot
+    ids: Ints
     name_hashes: Ints
+    expiries: Ints
     scales: Floats
     offsets: Floats  # half the squared length; infinite in a free row
     codes: Ints
@@ -38,14 +39,28 @@ class Rows:
     @classmethod
     def empty(cls, count: int, dimensions: int) -> "Rows":
         return cls(
+            np.zeros(count, "<u4"),
+            np.zeros(count, "<u4"),
+            np.zeros(count, "<u8"),
             np.zeros(count, "<i8"),
+            np.full(count, NEVER, "<i8"),
             np.zeros(count, "<f4"),
             np.full(count, np.inf, "<f4"),
             np.zeros((count, dimensions), np.int8),
         )
 
     def columns(self, rows: slice) -> list[NDArray[Any]]:
-        return [self.name_hashes[rows], self.scales[rows], self.offsets[rows], self.codes[rows]]
+        return [column[rows] for column in vars(self).values()]
+
+    def named(self, name: str) -> list[int]:
+        """The first slots of those who may have that name, in any letter case."""
+        return self._first_slots(self.name_hashes == name_hash(name))
+
+    def with_id(self, person_id: str) -> list[int]:
+        return self._first_slots(self.ids == np.uint64(int(person_id, 16)))
+
+    def _first_slots(self, chosen: NDArray[np.bool_]) -> list[int]:
+        return [int(row) + 1 for row in np.flatnonzero(chosen) if self.numbers[row]]
 
     def nearest(self, vector: Floats, count: int) -> list[int]:
         """The slots of about the `count` nearest vectors, unordered."""
@@ -72,59 +87,64 @@ class Index:
     def rows(self) -> Rows:
         return Rows(*self._rows.columns(slice(len(self._chunk_stamps) * CHUNK)))
 
-    def refresh(self, connection: sqlite3.Connection, stamp: int) -> None:
+    def refresh(self, connection: sqlite3.Connection, chunks: Cells, stamp: int, slots: int) -> None:
         """Read the chunks that differ from the file's, whoever changed which side."""
         if stamp == self._stamp:
             return
-        stamps: dict[int, int | None] = dict(connection.execute("SELECT cell, stamp FROM chunk_stamps"))
+        self._stamp = None
+        stored = dict(connection.execute("SELECT cell, stamp FROM chunk_stamps"))
+        stamps = {cell: stored.get(cell) for cell in range(1, -(-slots // CHUNK) + 1)}
         self._make_room(len(stamps))
         for cell in self._chunk_stamps.keys() - stamps.keys():
-            self._fill(cell, _packed(Rows.empty(CHUNK, self.dimensions).columns(slice(None))))
-        chunks = BlobTable(connection, "index_chunks")
-        for cell, _ in sorted(stamps.items() - self._chunk_stamps.items()):
-            self._fill(cell, chunks.get(cell))
-        self._stamp, self._chunk_stamps, self._changed = stamp, stamps, set()
+            self._clear(slice((cell - 1) * CHUNK, cell * CHUNK))
+            del self._chunk_stamps[cell]
+        for cell, current in stamps.items():
+            if current is None or current != self._chunk_stamps.get(cell):
+                unpack(chunks.get(cell), self._chunk(cell))
+                self._chunk_stamps[cell] = current
+        self._stamp, self._changed = stamp, set()
 
-    def save(self, connection: sqlite3.Connection) -> None:
+    def save(self, connection: sqlite3.Connection, chunks: Cells) -> int | None:
+        """Write what has changed. Returns the new stamp, if anything has."""
         if not self._changed:
-            return
-        chunks = BlobTable(connection, "index_chunks")
-        stored = connection.execute("SELECT coalesce(max(cell), 0) FROM chunk_stamps").fetchone()[0]
+            return None
         for cell in sorted(self._changed):
-            content = _packed(self._chunk(cell))
-            if cell <= stored:
-                chunks.replace(cell, content)
-            else:
-                chunks.put(content)
+            chunks.put_at(cell, b"".join(column.tobytes() for column in self._chunk(cell)))
             self._chunk_stamps[cell] = stamp = new_stamp()
             connection.execute("INSERT OR REPLACE INTO chunk_stamps VALUES (?, ?)", (cell, stamp))
         self._stamp, self._changed = new_stamp(), set()
-        connection.execute("UPDATE state SET index_stamp = ?", (self._stamp,))
+        return self._stamp
 
-    def named(self, folded_name: str) -> list[int]:
-        """The slots that may hold that name."""
-        return [int(row) + 1 for row in np.flatnonzero(self.rows.name_hashes == _hash(folded_name))]
-
-    def check_names(self, slots: list[int], folded_names: list[str]) -> None:
-        """One wrong bit in a person's row must not put their name on somebody else's face."""
-        if self._rows.name_hashes[np.array(slots, int) - 1].tolist() != list(map(_hash, folded_names)):
-            raise DamageError("a name does not belong to its template")
-
-    def set_name(self, slot: int, folded_name: str) -> None:
-        row = self._change(slot)
-        self._rows.name_hashes[row] = _hash(folded_name)
+    def set_owner(
+        self, slot: int, cell: int, number: int, person_id: str, name: str, expires: int | None
+    ) -> None:
+        row, rows = self._change(slot), self._rows
+        rows.cells[row], rows.numbers[row], rows.ids[row] = cell, number, int(person_id, 16)
+        rows.name_hashes[row], rows.expiries[row] = name_hash(name), expires or NEVER
 
     def set_vector(self, slot: int, vector: Floats) -> None:
+        self.set_code(slot, *_quantise(vector), float(vector @ vector / 2))
+
+    def set_code(self, slot: int, code: Ints, scale: float, offset: float) -> None:
         row = self._change(slot)
-        code, scale = _quantise(vector)
-        self._rows.codes[row], self._rows.scales[row] = code, scale
-        self._rows.offsets[row] = vector @ vector / 2
+        self._rows.codes[row], self._rows.scales[row], self._rows.offsets[row] = code, scale, offset
 
     def erase(self, slot: int) -> None:
         row = self._change(slot)
-        for column in self._rows.columns(slice(row, row + 1)):
-            column[:] = 0
-        self._rows.offsets[row] = np.inf
+        self._clear(slice(row, row + 1))
+
+    def without_vectors(self, dimensions: int) -> "Index":
+        """The same people in the same slots, ready for the vectors of another model."""
+        index, rows = Index(dimensions), self.rows
+        for slot in range(1, len(rows.cells) + 1, CHUNK):
+            index._change(slot)
+        for column in ("cells", "numbers", "ids", "name_hashes", "expiries"):
+            getattr(index.rows, column)[:] = getattr(rows, column)
+        return index
+
+    def _clear(self, rows: slice) -> None:
+        for column, free in zip(self._rows.columns(rows), vars(Rows.empty(1, 1)).values(), strict=True):
+            column[:] = free
 
     def _change(self, slot: int) -> int:
         cell = (slot - 1) // CHUNK + 1
@@ -144,27 +164,25 @@ class Index:
     def _chunk(self, cell: int) -> list[NDArray[Any]]:
         return self._rows.columns(slice((cell - 1) * CHUNK, cell * CHUNK))
 
-    def _fill(self, cell: int, content: bytes) -> None:
-        start, columns = 0, self._chunk(cell)
-        if len(content) != sum(column.nbytes for column in columns):
-            raise DamageError("its index has the wrong size")
-        for column in columns:
-            column[:] = np.frombuffer(content, column.dtype, column.size, start).reshape(column.shape)
-            start += column.nbytes
+
+def unpack(content: bytes, columns: list[NDArray[Any]]) -> None:
+    """Fill the columns from a chunk."""
+    if len(content) != sum(column.nbytes for column in columns):
+        raise DamageError("its index has the wrong size")
+    start = 0
+    for column in columns:
+        column[:] = np.frombuffer(content, column.dtype, column.size, start).reshape(column.shape)
+        start += column.nbytes
 
 
-def _packed(columns: list[NDArray[Any]]) -> bytes:
-    return b"".join(column.tobytes() for column in columns)
+def name_hash(name: str) -> int:
+    digest = hashlib.sha256(folded(name).encode(errors="surrogatepass")).digest()
+    return int.from_bytes(digest[:8], "little", signed=True) | 1
 
 
 def _quantise(vector: Floats) -> tuple[Ints, float]:
     scale = float(np.abs(vector).max()) / 127 or 1.0
     return np.rint(vector / scale).astype(np.int8), scale
-
-
-def _hash(folded_name: str) -> int:
-    digest = hashlib.sha256(folded_name.encode(errors="surrogatepass")).digest()
-    return int.from_bytes(digest[:8], "little", signed=True) | 1
 
 
 @kernel

@@ -1,22 +1,33 @@
-"""The rows of device keys."""
+"""The service's keys, all in one cell."""
 
-from facet3d.gallery.entries import DeviceKey, moment
+import json
+from typing import NamedTuple
+
+from facet3d.gallery.entries import DeviceKey, Role, moment
+from facet3d.gallery.storage.file.cells import document
 from facet3d.gallery.storage.transaction import Transaction
 
 
-def add(transaction: Transaction, name: str, secret_hash: bytes, per_minute: int) -> bool:
-    """False if the name is taken."""
-    statement = "INSERT INTO device_keys VALUES (?, ?, ?, ?) ON CONFLICT (name) DO NOTHING"
-    return bool(transaction.execute(statement, (name, secret_hash, per_minute, transaction.now)).rowcount)
+class Row(NamedTuple):
+    name: str
+    hash: str
+    role: Role
+    per_minute: int
+    created: int
+
+    def describe(self) -> DeviceKey:
+        return DeviceKey(self.name, self.per_minute, moment(self.created), self.role)
 
 
-def remove(transaction: Transaction, name: str) -> bool:
-    """False if there is no such key."""
-    return bool(transaction.execute("DELETE FROM device_keys WHERE name = ?", (name,)).rowcount)
+class Ring(NamedTuple):
+    valid: list[Row]
+    revoked: list[str]  # their hashes, so that a restore does not bring them back
 
 
-def listing(transaction: Transaction, secret_hash: bytes | None = None) -> list[DeviceKey]:
-    """All keys, or the one with that hash."""
-    clause, values = ("WHERE hash = ?", [secret_hash]) if secret_hash else ("ORDER BY name", [])
-    rows = transaction.execute(f"SELECT name, per_minute, created FROM device_keys {clause}", values)
-    return [DeviceKey(name, per_minute, moment(created)) for name, per_minute, created in rows]
+def load(transaction: Transaction) -> Ring:
+    valid, revoked = json.loads(transaction.cells("keys").get())
+    return Ring([Row(*row) for row in valid], revoked)
+
+
+def save(transaction: Transaction, ring: Ring) -> None:
+    transaction.cells("keys").set(document(Ring(sorted(ring.valid), ring.revoked)))

@@ -30,6 +30,10 @@ def face_from(record: bytes) -> Face:
     return realign(unpack_points(record).astype(np.float32), stay=True)
 
 
+def digest_of(record: bytes) -> str:
+    return hashlib.sha256(record).hexdigest()
+
+
 def pack_template(template: Floats) -> bytes:
     return template.astype("<f4").tobytes()
 
@@ -48,7 +52,7 @@ class Encoded:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.record).hexdigest()
+        return digest_of(self.record)
 
 
 def encode(model: Model, face: Face) -> Encoded:

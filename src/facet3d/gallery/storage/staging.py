@@ -3,117 +3,82 @@
 A person is staged with all their scans, or not at all. Any change to their scans unstages them.
 """
 
-from typing import NamedTuple
+import itertools
+
+import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.gallery.storage import schema
-from facet3d.gallery.storage.blobs import BlobTable, content_of
+from facet3d.gallery.storage import people, scans
 from facet3d.gallery.storage.index import CHUNK
-from facet3d.gallery.storage.records import pack_template, unpack_templates
+from facet3d.gallery.storage.records import pack_template
+from facet3d.gallery.storage.state import Staging
 from facet3d.gallery.storage.transaction import Transaction
 from facet3d.matching import Model
 
-
-class Staging(NamedTuple):
-    """The one row of the table `staging`."""
-
-    fingerprint: str
-    people: int
-    time: int
-
-
-def current(transaction: Transaction) -> Staging | None:
-    if not transaction.execute("SELECT 1 FROM sqlite_master WHERE name = 'staging'").fetchone():
-        return None
-    return Staging(*transaction.execute(f"SELECT {', '.join(Staging._fields)} FROM staging").fetchone())
+_SCANS, _PEOPLE = "staged_scan_templates", "staged_person_templates"
 
 
 def begin(transaction: Transaction, model: Model) -> None:
     """Keep what an earlier attempt staged for this model, and erase what it staged for another."""
-    found = current(transaction)
-    if found and found.fingerprint == model.fingerprint:
-        transaction.execute("UPDATE staging SET time = ?", (transaction.now,))
-        return
-    _drop(transaction)
-    for table, columns in schema.STAGING_TABLES.items():
-        transaction.execute(f"CREATE TABLE {table} {columns}")
-    transaction.execute("INSERT INTO staging VALUES (?, 0, ?)", (model.fingerprint, transaction.now))
-    transaction.execute(f"PRAGMA user_version = {schema.STAGING_VERSION}")
+    state = transaction.state
+    if not (state.staging and state.staging.fingerprint == model.fingerprint):
+        transaction.cells(_SCANS).clear()
+        transaction.cells(_PEOPLE).clear()
+        state.staging = Staging(model.fingerprint, 0, 0)
+    state.staging = state.staging._replace(time=transaction.now)
 
 
-def pending(transaction: Transaction, limit: int, after: int = 0) -> list[int]:
-    """The numbers of the first people who are not staged."""
-    query = (
-        "SELECT number FROM people WHERE number > ? AND number NOT IN (SELECT person FROM staged_people) "
-        "ORDER BY number LIMIT ?"
+def pending(transaction: Transaction, limit: int, after: int = 0) -> list[people.Row]:
+    """The first people, in the slots after that one, who are not staged."""
+    state, staged = transaction.state, transaction.cells(_PEOPLE)
+    if state.staging and state.staging.people == state.people:
+        return []
+    slots = map(int, np.flatnonzero(transaction.index.rows.numbers[after:]) + after + 1)
+    return list(
+        people.at(transaction, list(itertools.islice(itertools.filterfalse(staged.holds, slots), limit)))
     )
-    return [number for (number,) in transaction.execute(query, (after, limit))]
 
 
-def add(transaction: Transaction, person: int, scans: dict[int, Floats], pooled: Floats) -> None:
-    """Stage the templates of a person's scans, by number, unless another process has."""
-    if transaction.execute("SELECT 1 FROM staged_people WHERE person = ?", (person,)).fetchone():
+def add(transaction: Transaction, model: Model, templates: dict[scans.Row, Floats]) -> None:
+    """Stage the templates of one person's scans, unless another process has."""
+    if transaction.cells(_SCANS).holds(next(iter(templates)).cell):
         return
-    for scan, template in scans.items():
-        cell = _blobs(transaction, "scan_templates").put(pack_template(template))
-        transaction.execute("INSERT INTO staged_scans VALUES (?, ?, ?)", (person, scan, cell))
-    slot = _blobs(transaction, "person_templates").put(pack_template(pooled))
-    transaction.execute("INSERT INTO staged_people VALUES (?, ?)", (person, slot))
-    transaction.execute("UPDATE staging SET people = people + 1, time = ?", (transaction.now,))
+    for scan, template in templates.items():
+        transaction.cells(_SCANS).put_at(scan.cell, pack_template(template))
+    for slot in {scan.slot for scan in templates}:
+        pooled = model.pool(np.stack([template for scan, template in templates.items() if scan.slot == slot]))
+        transaction.cells(_PEOPLE).put_at(slot, pack_template(pooled))
+    _count(transaction, 1, time=transaction.now)
 
 
-def erase(transaction: Transaction, person: int) -> None:
-    if not current(transaction):
-        return
-    cells = transaction.execute("SELECT cell FROM staged_scans WHERE person = ?", (person,))
-    for (cell,) in cells.fetchall():
-        _blobs(transaction, "scan_templates").erase(cell)
-    slots = transaction.execute("SELECT slot FROM staged_people WHERE person = ?", (person,))
-    for (slot,) in slots.fetchall():
-        _blobs(transaction, "person_templates").erase(slot)
-        transaction.execute("UPDATE staging SET people = people - 1")
-    for table in ("staged_scans", "staged_people"):
-        transaction.execute(f"DELETE FROM {table} WHERE person = ?", (person,))
+def erase(transaction: Transaction, row: people.Row) -> None:
+    if transaction.state.staging and row.slots and transaction.cells(_PEOPLE).holds(row.slots[0]):
+        for cell in row.scans:
+            transaction.cells(_SCANS).erase(cell)
+        for slot in row.slots:
+            transaction.cells(_PEOPLE).erase(slot)
+        _count(transaction, -1)
 
 
 def switch(transaction: Transaction, model: Model, action: str) -> None:
     """Erase the old model and templates, and put the staged ones in their place. Nobody may be pending."""
+    old = transaction.index
     transaction.embed(model, action)
-    for table in ("scan_templates", "person_templates"):
-        transaction.execute(f"DROP TABLE {table}")
-        transaction.execute(f"ALTER TABLE staged_{table} RENAME TO {table}")
-        transaction.execute("UPDATE free_cells SET vault = ? WHERE vault = ?", (table, f"staged_{table}"))
-    transaction.execute(
-        "UPDATE scans SET template_cell = "
-        "(SELECT cell FROM staged_scans WHERE person = scans.person AND scan = scans.number)"
-    )
-    transaction.execute("UPDATE people SET slot = (SELECT slot FROM staged_people WHERE person = number)")
-    _drop(transaction)
-    _fill_index(transaction, model)
-
-
-def _fill_index(transaction: Transaction, model: Model) -> None:
-    index = transaction.index
-    # The index has no gaps: a free slot needs its row too.
-    for (slot,) in transaction.execute("SELECT cell FROM free_cells WHERE vault = 'person_templates'"):
-        index.erase(slot)
-    rows = transaction.execute(
-        "SELECT slot, (SELECT content FROM names WHERE cell = name_cell), "
-        "(SELECT content FROM person_templates WHERE cell = slot) FROM people ORDER BY slot"
-    )
-    while block := rows.fetchmany(CHUNK):
-        vectors = model.search_vectors(unpack_templates([content_of(packed) for _, _, packed in block]))
-        for (slot, label, _), vector in zip(block, vectors, strict=True):
-            index.set_name(slot, content_of(label).partition(b"\0")[2].decode())
+    for table in (_SCANS, _PEOPLE):
+        transaction.cells(table.removeprefix("staged_")).take_over(transaction.cells(table))
+    transaction.state.staging = None
+    index = transaction.index = transaction.session.index = old.without_vectors(transaction.state.dimensions)
+    transaction.session.albums.clear()
+    used = (np.flatnonzero(index.rows.cells) + 1).tolist()
+    for start in range(0, len(used), CHUNK):
+        slots = used[start : start + CHUNK]
+        for slot, vector in zip(
+            slots, model.search_vectors(people.templates(transaction, slots)), strict=True
+        ):
             index.set_vector(slot, vector)
 
 
-def _drop(transaction: Transaction) -> None:
-    for table in schema.STAGING_TABLES:
-        transaction.execute(f"DROP TABLE IF EXISTS {table}")
-        transaction.execute("DELETE FROM free_cells WHERE vault = ?", (table,))
-    transaction.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
-
-
-def _blobs(transaction: Transaction, table: str) -> BlobTable:
-    return BlobTable(transaction.connection, f"staged_{table}")
+def _count(transaction: Transaction, more: int, time: int = 0) -> None:
+    staging = transaction.state.staging
+    assert staging
+    transaction.state.staging = Staging(staging.fingerprint, staging.people + more, time or staging.time)

@@ -1,39 +1,49 @@
-"""One consistent view of a gallery: its settings, model, index and log."""
+"""One consistent view of a gallery: its state, tables, model, index and log."""
 
 import dataclasses
 import json
 import sqlite3
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from facet3d.errors import GalleryError
 from facet3d.gallery.entries import Change, moment
-from facet3d.gallery.errors import DamageError
-from facet3d.gallery.storage import integrity
-from facet3d.gallery.storage.blobs import BlobTable
-from facet3d.gallery.storage.index import Index, new_stamp
+from facet3d.gallery.storage.file import schema
+from facet3d.gallery.storage.file.cells import Cells, check_pages, document
+from facet3d.gallery.storage.file.seals import Seal
+from facet3d.gallery.storage.index import Index
+from facet3d.gallery.storage.state import NEVER, State, new_stamp
 from facet3d.matching import Calibration, Model, Rates
 
 # The fingerprint of each model that a release has shipped as its default.
 SHIPPED = {"3d0ac682c8378d22335374e208789d15", "d3a1972d8926756e7cd2bc85cc5b63f1"}
 
+_BLOCK = 1000  # lines read at once
 
-class State(NamedTuple):
-    """The one row of the table `state`."""
+asking_key: ContextVar[str | None] = ContextVar("asking_key", default=None)
+"""The name of the key on whose behalf the service is working."""
 
-    people: int
-    index_stamp: int
-    dimensions: int
-    model_stamp: int
-    fingerprint: str
-    calibration: str | None
-    fmr: float
-    fpir: float
+
+class Line(NamedTuple):
+    """Of the log. See `Change`."""
+
+    time: int
+    action: str
+    person: str | None
+    scan: str | None
+    interface: str
+    key: str | None = None
+    about: str | None = None
+
+    def describe(self) -> Change:
+        return Change(moment(self.time), *self[1:])
 
 
 class ModelChangedError(GalleryError):
@@ -41,61 +51,66 @@ class ModelChangedError(GalleryError):
 
 
 @dataclass
-class Cache:
-    """What is kept in memory between transactions."""
+class Session:
+    """One program's use of a gallery, and what it keeps in memory between transactions."""
 
+    path: Path
+    interface: str
     index: Index | None = None
     model: tuple[int, Model] | None = None
+    plain_names: dict[int, str] = field(default_factory=dict)  # by name hash
+    albums: dict[str, Any] = field(default_factory=dict)  # see `scans`; they hold for one stamp of the state
+    stamp: int | None = None
 
 
 class Transaction:
-    """The index and the model are read only if they are used."""
+    """Nothing is read before it is used. Changes to the state and the index are written by `save`."""
 
-    def __init__(self, connection: sqlite3.Connection, cache: Cache, path: Path, interface: str):
+    def __init__(self, connection: sqlite3.Connection, seal: Seal, session: Session):
         self.connection = connection
-        self.execute = connection.execute
-        self.path = path
+        self.seal = seal
+        self.session = session
+        self.path = session.path
         self.now = int(time.time())
-        self.names = BlobTable(connection, "names")
-        self.details = BlobTable(connection, "details")
-        self.records = BlobTable(connection, "records")
-        self.scan_templates = BlobTable(connection, "scan_templates")
-        self.person_templates = BlobTable(connection, "person_templates")
-        self._cache = cache
-        self._interface = interface
 
-    @property
+    def cells(self, table: str) -> Cells:
+        label = ""
+        if table.endswith("_templates"):  # These are also sealed to the model that made them.
+            maker = (table.startswith("staged_") and self.state.staging) or self.state
+            label = f"{table.removeprefix('staged_')} {maker.fingerprint}"
+        return Cells(self.connection, table, self.seal, label)
+
+    @cached_property
     def state(self) -> State:
-        row = self.execute(f"SELECT {', '.join(State._fields)} FROM state").fetchone()
-        if row is None:
-            raise DamageError("its settings are missing")
-        state = State(*row)
-        if not (0 < state.fmr < 1 and 0 < state.fpir < 1):
-            raise DamageError("its error rates are impossible")
-        return state
+        return State.from_bytes(self.cells("state").get())
 
     @cached_property
     def index(self) -> Index:
-        state = self.state
-        if self._cache.index is None or self._cache.index.dimensions != state.dimensions:
-            self._cache.index = Index(state.dimensions)
-        self._cache.index.refresh(self.connection, state.index_stamp)
-        return self._cache.index
+        state, session = self.state, self.session
+        if session.index is None or session.index.dimensions != state.dimensions:
+            session.index = Index(state.dimensions)
+        session.index.refresh(self.connection, self.cells("index_chunks"), state.index_stamp, state.slots)
+        return session.index
+
+    def save(self) -> None:
+        if "index" in vars(self) and (stamp := self.index.save(self.connection, self.cells("index_chunks"))):
+            self.state.index_stamp = stamp
+            self.state.next_expiry = int(self.index.rows.expiries.min(initial=NEVER))
+        self.state.stamp = self.session.stamp = new_stamp()
+        self.cells("state").set(self.state.to_bytes())
 
     def embedded_model(self) -> Model:
         """The model as it was given, without the gallery's own calibration."""
-        return Model.from_bytes(BlobTable(self.connection, "models").get(1))
+        return Model.from_bytes(self.cells("models").get())
 
     def calibrated_model(self) -> Model:
-        state = self.state
-        if self._cache.model is None or self._cache.model[0] != state.model_stamp:
+        if self.session.model is None or self.session.model[0] != self.state.model_stamp:
             model = self.embedded_model()
-            if state.calibration:
-                model = dataclasses.replace(model, calibration=_calibration_from(state.calibration))
-            if model.fingerprint == state.fingerprint and _dimensions_of(model) != state.dimensions:
-                raise DamageError("its index does not fit its model")
-            self._cache.model = state.model_stamp, model
-        return self._cache.model[1]
+            if self.state.calibrated:
+                calibration = Calibration.from_json(json.loads(self.cells("calibration").get()))
+                model = dataclasses.replace(model, calibration=calibration)
+            self.session.model = self.state.model_stamp, model
+        return self.session.model[1]
 
     def model(self, encoded_by: Model | None = None) -> Model:
         """The model, provided that what it encodes now can be compared with the stored templates."""
@@ -113,76 +128,69 @@ class Transaction:
 
     def rates(self, fmr: float | None = None, fpir: float | None = None) -> Rates:
         """The gallery's error rates, but for those given."""
-        state = self.state
-        return Rates(state.fmr if fmr is None else fmr, state.fpir if fpir is None else fpir)
-
-    def initialise(self, model: Model) -> None:
-        """Make an empty gallery of tables that were just created. One that is in use stays as it is."""
-        if not self.execute("SELECT 1 FROM changes").fetchone():
-            rates = Rates()
-            self.execute("INSERT INTO state VALUES (0, 0, 0, 0, '', NULL, ?, ?)", (rates.fmr, rates.fpir))
-            self.embed(model, "create")
+        return Rates(self.state.fmr if fmr is None else fmr, self.state.fpir if fpir is None else fpir)
 
     def embed(self, model: Model, action: str) -> None:
-        """Start afresh with this model. Every template is erased, and the caller makes new ones."""
-        for table in ("models", "scan_templates", "person_templates", "index_chunks"):
-            BlobTable(self.connection, table).clear()
-        self.execute("DELETE FROM chunk_stamps")
+        """Change to this model. The caller puts its templates and search vectors in place of the old ones."""
+        state = self.state
+        state.dimensions = model.search_vectors(np.ones((1, model.matcher.width), np.float32)).shape[1]
+        state.model_stamp, state.fingerprint, state.calibrated = new_stamp(), model.fingerprint, False
+        state.keeps_model = _is_superseded(model.fingerprint)
         # Digests of the names that it was trained on would outlive those people's removal.
-        BlobTable(self.connection, "models").put(model.recording(None).to_bytes())
-        self.execute(
-            "UPDATE state SET index_stamp = ?, dimensions = ?, model_stamp = ?, fingerprint = ?, "
-            "calibration = NULL",
-            (new_stamp(), _dimensions_of(model), new_stamp(), model.fingerprint),
-        )
-        vars(self).pop("index", None)
+        self.cells("models").set(model.recording(None).to_bytes())
+        for table in ("calibration", "index_chunks"):
+            self.cells(table).clear()
         self.log(action)
-        if _is_superseded(model.fingerprint):  # It was asked for in place of today's default.
-            self.log("keep_model")
 
     def migration_is_due(self) -> bool:
         """Whether the model is an earlier release's default, and no choice of the user's."""
-        if not _is_superseded(self.state.fingerprint):
+        if self.state.keeps_model or not _is_superseded(self.state.fingerprint):
             return False
-        last = self.execute(
-            "SELECT action FROM changes WHERE person IS NULL "
-            "AND action IN ('create', 'rebuild', 'migrate', 'keep_model') ORDER BY number DESC"
-        ).fetchone()
         # A model file with the shipped weights and a user's calibration is that user's model.
-        return last != ("keep_model",) and self.embedded_model().calibration.source != "user"
+        return self.embedded_model().calibration.source != "user"
 
     def set_calibration(self, calibration: Calibration, rates: Rates) -> None:
-        self.execute(
-            "UPDATE state SET model_stamp = ?, calibration = ?, fmr = ?, fpir = ?",
-            (new_stamp(), json.dumps(calibration.to_json()), rates.fmr, rates.fpir),
-        )
+        self.cells("calibration").set(document(calibration.to_json()))
+        state = self.state
+        state.model_stamp, state.calibrated, state.fmr, state.fpir = new_stamp(), True, rates.fmr, rates.fpir
 
-    def log(self, action: str, person_id: str | None = None, scan_id: str | None = None) -> None:
-        self.execute(
-            "INSERT INTO changes (time, action, person, scan, interface) VALUES (?, ?, ?, ?, ?)",
-            (self.now, action, person_id, scan_id, self._interface),
-        )
+    def log(
+        self, action: str, person: str | None = None, scan: str | None = None, about: str | None = None
+    ) -> None:
+        self.append(Line(self.now, action, person, scan, self.session.interface, asking_key.get(), about))
 
-    def changes(self, person_id: str | None) -> list[Change]:
-        condition, values = ("WHERE person = ?", [person_id]) if person_id else ("", [])
-        query = f"SELECT time, action, person, scan, interface FROM changes {condition} ORDER BY number"
-        return [Change(moment(time), *rest) for time, *rest in self.execute(query, values)]
+    def append(self, line: Line) -> None:
+        self.state.log_lines += 1
+        self.cells("log").put_at(self.state.log_lines, document(line))
 
-    def save_index(self) -> None:
-        if "index" in vars(self):
-            self.index.save(self.connection)
+    def lines(self, person: str | None = None) -> Iterator[Line]:
+        """The log, oldest first."""
+        log = self.cells("log")
+        for first in range(1, self.state.log_lines + 1, _BLOCK):
+            block = log.get_many(list(range(first, min(first + _BLOCK, self.state.log_lines + 1))))
+            lines = (Line(*json.loads(content)) for content in block if (person or "").encode() in content)
+            yield from (line for line in lines if person in (None, line.person))
+
+    def stored_lines(self) -> Iterator[Line]:
+        """Without the state, which alone can tell that none is missing."""
+        return (Line(*json.loads(content)) for _, content in self.cells("log").items())
+
+    def check(self) -> None:
+        """Read every page and every cell."""
+        check_pages(self.connection)
+        for table in schema.CELL_TABLES:
+            self.cells(table).check()
+
+    def take_all_from(self, source: "Transaction") -> None:
+        """Replace everything with the content of another file, or of this one in another form."""
+        self.state = dataclasses.replace(source.state)
+        vars(self).pop("index", None)
+        self.session.albums.clear()
+        for table in schema.CELL_TABLES:
+            self.cells(table).replace_with(source.cells(table))
+        self.connection.execute("DELETE FROM chunk_stamps")
+        self.connection.execute("INSERT INTO chunk_stamps SELECT cell, random() FROM index_chunks")
 
 
 def _is_superseded(fingerprint: str) -> bool:
     return fingerprint in SHIPPED and fingerprint != Model.default().fingerprint
-
-
-def _dimensions_of(model: Model) -> int:
-    return int(model.search_vectors(np.ones((1, model.matcher.width), np.float32)).shape[1])
-
-
-def _calibration_from(text: str) -> Calibration:
-    try:
-        return Calibration.from_json(json.loads(text))
-    except integrity.SYMPTOMS as error:
-        raise DamageError("its calibration cannot be read") from error

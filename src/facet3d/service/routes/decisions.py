@@ -35,9 +35,11 @@ async def identify(request: Request) -> Reply:
 
     A device's key gets the decision alone.
     """
-    service, form = service_of(request), await read_form(request, IdentifyForm)
-    from_device = _from_device(request, form)
-    found = await service.deciding.run(lambda: _identify(service, form))
+    service = service_of(request)
+    with service.metrics.deciding("identify"):
+        form = await read_form(request, IdentifyForm)
+        from_device = _from_device(request, form)
+        found = await service.deciding.run(lambda: _identify(service, form))
     return _reply(form, {key: found[key] for key in ("name", "id", "status")} if from_device else found)
 
 
@@ -51,12 +53,14 @@ async def verify(request: Request) -> Reply:
 
     A device's key gets the decision alone, and for an unknown person the same reply as for a non-match.
     """
-    service, form = service_of(request), await read_form(request, VerifyForm)
-    if (form.name is None) == (form.id is None):
-        raise UsageError("Give either `name` or `id`.")
-    if not _from_device(request, form):
-        return _reply(form, await service.deciding.run(lambda: _verify(service, form)))
-    match, reply_at = await service.deciding.run(lambda: _verify_discreetly(service, form))
+    service = service_of(request)
+    with service.metrics.deciding("verify"):
+        form = await read_form(request, VerifyForm)
+        if (form.name is None) == (form.id is None):
+            raise UsageError("Give either `name` or `id`.")
+        if not _from_device(request, form):
+            return _reply(form, await service.deciding.run(lambda: _verify(service, form)))
+        match, reply_at = await service.deciding.run(lambda: _verify_discreetly(service, form))
     await asyncio.sleep(max(reply_at - time.monotonic(), 0))
     return _reply(form, {"match": match})
 
@@ -64,14 +68,10 @@ async def verify(request: Request) -> Reply:
 @router.post("/compare", response_model=replies.Comparison, openapi_extra=described(CompareForm))
 async def compare(request: Request) -> Reply:
     """Say whether two scans show the same person, by the gallery's model and threshold."""
-    service, form = service_of(request), await read_form(request, CompareForm)
-
-    def work() -> matching.Comparison:
-        model, fmr = service.gallery.model, _rate(service, "fmr", form.fmr) or service.gallery.rates.fmr
-        uploads, options = form.uploads(service.settings), form.options(service.settings)
-        return matching.compare(*uploads, model=model, fmr=fmr, **options)
-
-    return _reply(form, (await service.deciding.run(work)).to_json())
+    service = service_of(request)
+    with service.metrics.deciding("compare"):
+        form = await read_form(request, CompareForm)
+        return _reply(form, await service.deciding.run(lambda: _compare(service, form)))
 
 
 def _identify(service: Service, form: IdentifyForm) -> dict[str, Any]:
@@ -79,6 +79,7 @@ def _identify(service: Service, form: IdentifyForm) -> dict[str, Any]:
     burst = _burst(service, form)
     with burst.naming(form.names()):
         found = burst.noted_in(service.gallery.identify(*burst.faces, top=form.top, fmr=fmr, fpir=fpir))
+    service.metrics.decided("identify", found.status, found.candidates[0].score if found.candidates else None)
     record = found.to_json() | {"id": found.candidates[0].id if found else None}
     if form.pictures:
         views.add_evidence(record, service.gallery, burst)
@@ -89,7 +90,8 @@ def _verify(service: Service, form: VerifyForm) -> dict[str, Any]:
     fmr, who = _rate(service, "fmr", form.fmr), _claimed(service.gallery, form)
     burst = _burst(service, form)
     with burst.naming(form.names()):
-        return burst.noted_in(service.gallery.verify(who, *burst.faces, fmr=fmr)).to_json()
+        comparison = service.gallery.verify(who, *burst.faces, fmr=fmr)
+    return burst.noted_in(_counted(service, "verify", comparison)).to_json()
 
 
 def _verify_discreetly(service: Service, form: VerifyForm) -> tuple[bool, float]:
@@ -100,9 +102,22 @@ def _verify_discreetly(service: Service, form: VerifyForm) -> tuple[bool, float]
         gallery.model.encode_burst(faces)  # Refuses a mixed burst whoever is claimed, and times the encoding.
     reply_at = begun + 3 * (time.monotonic() - begun) + _LOOKUP_SECONDS
     try:
-        return gallery.verify(_claimed(gallery, form), *faces, fmr=service.settings.fmr).match, reply_at
+        comparison = gallery.verify(_claimed(gallery, form), *faces, fmr=service.settings.fmr)
     except UnknownPersonError:
+        service.metrics.decided("verify", "no_match", None)
         return False, reply_at
+    return _counted(service, "verify", comparison).match, reply_at
+
+
+def _compare(service: Service, form: CompareForm) -> dict[str, Any]:
+    model, fmr = service.gallery.model, _rate(service, "fmr", form.fmr) or service.gallery.rates.fmr
+    uploads, options = form.uploads(service.settings), form.options(service.settings)
+    return _counted(service, "compare", matching.compare(*uploads, model=model, fmr=fmr, **options)).to_json()
+
+
+def _counted(service: Service, route: str, comparison: matching.Comparison) -> matching.Comparison:
+    service.metrics.decided(route, "match" if comparison.match else "no_match", comparison.score)
+    return comparison
 
 
 def _claimed(gallery: Gallery, form: VerifyForm) -> Who:

@@ -46,7 +46,7 @@ async def page_file(name: str) -> Response:
 
 @router.post("/v1/session")
 async def sign_in(request: Request) -> Reply:
-    return Reply({"ok": True, "session": service_of(request).keyring.issue("session")})
+    return Reply({"ok": True, "session": service_of(request).keyring.issue("session", to=caller_of(request))})
 
 
 @router.delete("/v1/session")

@@ -1,0 +1,217 @@
+"""Backing up, and restoring without undoing removals."""
+
+import heapq
+import os
+import shutil
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from facet3d.errors import GalleryError, UsageError
+from facet3d.gallery.entries import Restoration
+from facet3d.gallery.errors import DamagedGalleryError, DamageError
+from facet3d.gallery.storage import editing, keys, people, recognitions, scans
+from facet3d.gallery.storage.file.cells import check_pages
+from facet3d.gallery.storage.file.database import explained
+from facet3d.gallery.storage.file.drafts import draft_of
+from facet3d.gallery.storage.file.seals import Cipher, Key
+from facet3d.gallery.storage.state import State
+from facet3d.gallery.storage.store import Store
+from facet3d.gallery.storage.transaction import Line, Transaction
+
+
+def backup(store: Store, target: Path) -> None:
+    """The copy gets its name only when it is whole and has been checked."""
+    if os.path.lexists(target):
+        raise GalleryError(f"{target} exists, and a backup replaces nothing. Choose a new file name.")
+    with explained(target), draft_of(target.absolute()) as draft:
+        store.copy_to(draft, shown_as=target)
+    store.log_use("backup")
+
+
+@dataclass
+class _History:
+    """What the gallery knows, and its backup may not."""
+
+    lines: list[Line] = field(default_factory=list)
+    ring: keys.Ring = field(default_factory=lambda: keys.Ring([], []))
+    # A damaged gallery may not tell the rest.
+    state: State | None = None
+    rows: dict[str, people.Row] | None = None
+    recognised: list[recognitions.Row] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, gallery: Transaction) -> "_History":
+        history = cls(list(gallery.stored_lines()), keys.load(gallery))
+        with suppress(DamageError):
+            history.state = gallery.state
+            history.rows = {row.id: row for row in people.everyone(gallery)}
+            history.recognised = list(recognitions.stored(gallery).values())
+        if history.state and history.state.log_lines != len(history.lines):
+            raise DamageError("lines of its log are missing")
+        return history
+
+    def removed(self) -> set[str | None]:
+        """The ids of people and scans."""
+        ids = set()
+        for line in self.lines:
+            if line.action in ("remove_person", "expire", "remove_scan"):
+                ids.add(line.scan or line.person)
+            elif line.action == "bring_back":
+                ids.discard(line.scan or line.person)
+        return ids
+
+    def enrolled(self) -> set[str | None]:
+        return {line.person for line in self.lines} - self.removed() if self.rows is None else set(self.rows)
+
+    def has_revoked(self, key: keys.Row) -> bool:
+        if key.hash in (each.hash for each in self.ring.valid):
+            return False
+        # Release 0.1.0 logged that a key was revoked, and not which.
+        unnamed = (line for line in self.lines if line.action == "revoke_key" and not line.about)
+        return key.hash in self.ring.revoked or any(line.time >= key.created for line in unnamed)
+
+
+def restore(store: Store, file: Path, key: Key | None, undo_removals: bool) -> Restoration:
+    if file.exists() and store.path.exists() and file.samefile(store.path):
+        raise UsageError(f"{file} is the gallery itself. Name the gallery first, and then its backup.")
+    if not file.exists():
+        raise GalleryError(f"There is no backup at {file}. Check the path.")
+    source = Store(file, store.interface, key or store.key, store.warn, strict=False)
+    with closing(source), source.reading() as copy:
+        copy.check()
+        if isinstance(copy.seal, Cipher) and not store.key:
+            raise GalleryError(f"{file} is encrypted, and {store.path} would not be. Give it a key first.")
+
+        def merge(gallery: Transaction, history: _History) -> Restoration:
+            restoration = _merge(gallery, copy, history, undo_removals)
+            store.purge(gallery)
+            return restoration
+
+        try:
+            if not store.database.exists():
+                return _into_new_file(store, copy, lambda gallery: merge(gallery, _History()))
+            # One transaction: a running service sees the old or the new, and no removal falls between.
+            with store.writing(purge=False) as gallery:
+                check_pages(gallery.connection)
+                return merge(gallery, _History.of(gallery))
+        except DamagedGalleryError:
+            history = _salvaged(store, undo_removals)
+            return _into_new_file(store, copy, lambda gallery: merge(gallery, history))
+
+
+def _salvaged(store: Store, undo_removals: bool) -> _History:
+    try:
+        with store.salvaging() as gallery:
+            return _History.of(gallery)
+    except DamagedGalleryError as error:
+        if undo_removals:
+            return _History()
+        raise GalleryError(
+            f"{store.path} is too damaged to tell who was removed and which keys were revoked. "
+            "Restore with --undo-removals, and remove and revoke them again."
+        ) from error
+
+
+def _into_new_file(
+    store: Store, copy: Transaction, fill: Callable[[Transaction], Restoration]
+) -> Restoration:
+    target = store.path.resolve()
+    with explained(target), draft_of(target) as draft:
+        new = Store(draft, store.interface, store.key, store.warn)
+        with closing(new), new.writing(create_with=copy.embedded_model()) as gallery:
+            restoration = fill(gallery)
+        if target.exists() and os.name != "nt":  # The service may run as another user.
+            shutil.copymode(target, draft)
+            with suppress(PermissionError):
+                os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+    return restoration
+
+
+def _merge(gallery: Transaction, copy: Transaction, history: _History, undo: bool) -> Restoration:
+    theirs = list(copy.lines())
+    related = not set(theirs).isdisjoint(history.lines)
+    if history.rows and not related:
+        raise GalleryError(
+            f"{copy.path} is a backup of another gallery, and everybody in this one would be lost. "
+            "Check the paths, or move the gallery away first."
+        )
+    gallery.take_all_from(copy)
+    _merge_logs(gallery, theirs, history.lines)
+    gallery.log("restore")
+    kept_out = _undo_removals(gallery, history) if undo else _keep_removals(gallery, history)
+    keys_back = _merge_keys(gallery, history, undo)
+    rows, enrolled = {row.id: row for row in people.everyone(gallery)}, history.enrolled()
+    if history.state and related:
+        gallery.state.clock = history.state.clock
+        _merge_recognitions(gallery, history, set(rows))
+    present = [row for row in rows.values() if people.is_present(gallery, row)]
+    return Restoration(
+        people=len(present),
+        brought_back=tuple(row.describe() for row in present if row.id not in enrolled),
+        dropped=tuple(row.describe() for row in (history.rows or {}).values() if row.id not in rows),
+        kept_out=kept_out,
+        keys_brought_back=keys_back,
+    )
+
+
+def _merge_logs(gallery: Transaction, theirs: list[Line], ours: list[Line]) -> None:
+    """No line of either is lost."""
+    gallery.cells("log").clear()
+    gallery.state.log_lines = 0
+    for line in heapq.merge((Counter(theirs) - Counter(ours)).elements(), ours, key=lambda line: line.time):
+        gallery.append(line)
+
+
+def _keep_removals(gallery: Transaction, history: _History) -> int:
+    """Returns how many people stay removed. An expiry that was brought forward is a removal to come."""
+    removed, gone, emptied = history.removed(), list[people.Row](), list[people.Row]()
+    for row in list(people.everyone(gallery)):
+        unwanted = [scan for scan in scans.at(gallery, row.scans) if scan.id in removed]
+        if row.id in removed or len(unwanted) == len(row.scans) > 0:
+            (gone if row.id in removed else emptied).append(row)
+            continue
+        for scan in unwanted:
+            editing.erase_scan(gallery, row, scan)
+        if (current := (history.rows or {}).get(row.id)) and current.expires:
+            editing.set_expiry(gallery, row, min(current.expires, row.expires or current.expires))
+    editing.erase(gallery, gone, "keep_removed")
+    editing.erase(gallery, emptied, "drop_person")  # who never asked for it, and a later backup may hold
+    return len(gone)
+
+
+def _undo_removals(gallery: Transaction, history: _History) -> int:
+    """Log who is back, or the next restore would take them for removed. Nobody stays out."""
+    removed = history.removed()
+    for row in people.everyone(gallery):
+        for scan_id in [None, *(scan.id for scan in scans.at(gallery, row.scans))]:
+            if (scan_id or row.id) in removed:
+                gallery.log("bring_back", row.id, scan_id)
+    return 0
+
+
+def _merge_keys(gallery: Transaction, history: _History, undo: bool) -> tuple[str, ...]:
+    """Today's keys go on working. Returns the names of the others that now do."""
+    theirs, ours = keys.load(gallery), history.ring
+    kept = [key for key in ours.valid if undo or key.hash not in theirs.revoked]
+    names = {key.name for key in kept}
+    back = [key for key in theirs.valid if key.name not in names and (undo or not history.has_revoked(key))]
+    valid = kept + back
+    revoked = {*ours.revoked, *theirs.revoked, *(key.hash for key in theirs.valid)} - {
+        key.hash for key in valid
+    }
+    keys.save(gallery, keys.Ring(valid, sorted(revoked)))
+    return tuple(key.name for key in back)
+
+
+def _merge_recognitions(gallery: Transaction, history: _History, ids: set[str]) -> None:
+    """Whether they are kept, and for how long, stays as it is today."""
+    assert history.state
+    rows = Counter(recognitions.stored(gallery).values()) | Counter(history.recognised)
+    recognitions.set_retention(gallery, None)
+    recognitions.set_retention(gallery, history.state.retention)
+    for row in rows.elements():
+        if row.person in ids:
+            recognitions.add(gallery, row)
