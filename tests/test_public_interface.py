@@ -31,7 +31,7 @@ PUBLIC = {
     "facet3d.projections": "Blocks CloudDFT DCT DFT ICA NMF RadialDFT",
     "facet3d.registration.grid": "X Y",
     "facet3d.representations": "depth_image distance_volume ordered_cloud",
-    "facet3d.scans": "Camera Scan Upload as_scan load_dataset read_scan",
+    "facet3d.scans": "Camera Lens Scan Upload as_scan load_dataset read_camera read_scan",
     "facet3d.scans.writing": "write_camera write_depth_png write_ply write_xyz",
     "facet3d.service": "Settings create_app",
 }

@@ -105,3 +105,7 @@ class MissingExtraError(Facet3DError, ImportError):
     """A feature needs an optional dependency."""
 
     code = "missing_extra"
+
+
+class DepthUnitWarning(UserWarning):
+    """A depth frame stated no unit, and one other than mm was inferred."""

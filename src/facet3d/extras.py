@@ -14,6 +14,9 @@ _MODULES = {
 def require(extra: Literal["serve", "cluster"]) -> None:
     """Raise an error that gives the install command, unless the extra is installed."""
     if not all(map(find_spec, _MODULES[extra])):
-        # facet3d is on no package index, so installing it by name would fetch somebody else's package.
-        command = f'pip install ".[{extra}]"'
-        raise MissingExtraError(f"This needs the {extra} extra. In facet3d's source folder, run: {command}")
+        raise MissingExtraError(f"This needs the {extra} extra. {how_to_install(extra)}")
+
+
+def how_to_install(extra: str) -> str:
+    # facet3d is on no package index, so installing it by name would fetch somebody else's package.
+    return f'In facet3d\'s source folder, run: pip install ".[{extra}]"'

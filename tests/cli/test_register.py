@@ -7,6 +7,8 @@ import trimesh
 from PIL import Image
 
 import facet3d
+from facet3d.facemodel import simulate_scan
+from facet3d.scans import writing
 
 
 @pytest.fixture
@@ -92,3 +94,27 @@ def test_a_folder_without_scans_is_an_error(cli, tmp_path):
     done = cli("register", tmp_path)
     assert done.status == 2
     assert "no scans" in done.stderr
+
+
+def test_refusals_name_the_option_for_people_and_the_setting_for_programs(cli, scans):
+    np.savetxt("inches.xyz", np.loadtxt(scans / "ada/1.xyz") / 25.4)
+    assert "Set --scale to 2" in cli("register", "inches.xyz").stdout
+    assert "Set `scale` to 2" in cli("register", "inches.xyz", "--json").records[0]["error"]["message"]
+
+
+def test_an_inferred_depth_unit_is_told_once(cli, tmp_path):
+    frame = simulate_scan(1, 0, sensor="depthcam", seed=1)
+    writing.write_depth_png(tmp_path / "a.png", frame.depth, depth_scale=10_000)
+    writing.write_camera(tmp_path / "intrinsics.json", frame.camera)
+    done = cli("register", tmp_path / "a.png", "--json")
+    assert done.records[0]["inferred_depth_scale"] == 10_000
+    assert done.stderr.count("Set --depth-scale to 10000") == 1
+
+
+def test_a_stretched_dataset_is_noted_by_each_command(cli, stripes_dataset, tmp_path):
+    for scan in sorted(stripes_dataset.glob("p*/[12].xyz"))[:28]:
+        (folder := tmp_path / "wide" / scan.parent.name).mkdir(parents=True, exist_ok=True)
+        np.save(folder / scan.stem, np.loadtxt(scan) * [1.18, 1.18, 1])
+    for command in ["register"], ["enroll", tmp_path / "a.db"], ["evaluate", "--protocol", "one-scan"]:
+        done = cli(*command, tmp_path / "wide")
+        assert "focal length is too short" in done.stdout + done.stderr, command

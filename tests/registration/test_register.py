@@ -119,7 +119,7 @@ def test_degenerate_clouds_have_no_face(points):
 
 def test_an_unusual_unit_needs_its_scale():
     inches = upright(1) / 25.4
-    assert "--scale" in str(refusal(inches))
+    assert "`scale`" in str(refusal(inches))
     assert register(inches, scale=25.4).units_per_mm == pytest.approx(1 / 25.4)
 
 
@@ -161,7 +161,7 @@ def test_registered_points_stay_where_they_are(face_of):
     face = register(nudged, registered=True)
     assert (face.rotation == np.eye(3)).all()
     assert np.median((face.depth - face_of(1).depth)[face.observed]) == pytest.approx(2, abs=0.1)
-    assert "--registered" in str(refusal(nudged * [-1, -1, 1], registered=True))
+    assert "`registered`" in str(refusal(nudged * [-1, -1, 1], registered=True))
 
 
 def test_a_record_realigns_to_the_same_face_or_to_a_moved_reference(face_of):

@@ -1,10 +1,12 @@
 """Writers for every format, which share no code with the readers. Each takes points and triangles."""
 
+import base64
 import gzip
 import io
 import json
 import math
 import struct
+import zipfile
 from functools import partial
 
 import numpy as np
@@ -79,6 +81,50 @@ def glb(points, triangles, edit=lambda tree: None):
     chunks = struct.pack("<I4s", len(text), b"JSON") + text
     chunks += struct.pack("<I4s", len(vertices) + len(indices), b"BIN\0") + vertices + indices
     return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
+
+
+def gltf(points, triangles, uri=None):
+    """The description and its buffer, which it holds itself unless `uri` names a file."""
+    content = glb(points, triangles)
+    end = 20 + int.from_bytes(content[12:16], "little")
+    tree, buffer = json.loads(content[20:end]), content[end + 8 :]
+    tree["buffers"][0]["uri"] = (
+        uri or f"data:application/octet-stream;base64,{base64.b64encode(buffer).decode()}"
+    )
+    return json.dumps(tree).encode(), buffer
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, method)
+    return content.getvalue()
+
+
+def npz(**arrays):
+    return zipped({f"{name}.npy": npy(array) for name, array in arrays.items()})
+
+
+def exr(channels):
+    import OpenEXR
+
+    content = io.BytesIO()
+    OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}, channels).write(
+        content
+    )
+    return content.getvalue()
+
+
+def r3d(frames, **more):
+    """Record3D states its camera for a photo of twice the size."""
+    from imagecodecs import lzfse_encode
+
+    metadata = {"w": 64, "h": 48, "K": [80, 0, 0, 0, 88, 0, 31.5, 23.5, 1], "fps": 20} | more
+    depths = {
+        f"rgbd/{n}.depth": lzfse_encode(frame.astype("<f4").tobytes()) for n, frame in enumerate(frames)
+    }
+    return zipped({"metadata": json.dumps(metadata), **dict(sorted(depths.items()))})
 
 
 def pcd(points, triangles, data="binary"):
@@ -167,6 +213,8 @@ MESHES = {
     "binary.stl": binary_stl,
     "text.stl": text_stl,
     "scan.glb": glb,
+    "scan.gltf": lambda *mesh: gltf(*mesh)[0],
+    "scan.npz": lambda points, triangles: npz(vertices=points, faces=triangles),
     "one.wrl": partial(vrml, version=1),
     "two.wrl": vrml,
 }
@@ -192,6 +240,13 @@ DEPTHS = {
     "metres.tif": lambda depth: image((depth / 1000).astype("f4"), "TIFF"),
     "double.tif": lambda depth: tiff(depth / 1000, compression="zlib"),
     "depth.raw": lambda depth: depth.astype("<u2").tobytes(),
+    "floats.raw": lambda depth: depth.astype("<f4").tobytes(),
+    "depth.pgm": lambda depth: b"P5\n# depth\n32 24\n4095\n" + depth.astype(">u2").tobytes(),
+    "half.tif": lambda depth: tiff(depth.astype("f2")),
+    "big.tif": lambda depth: tiff(depth.astype("f4"), byteorder=">", compression="zlib"),
+    "depth.exr": lambda depth: exr({"Z": (depth / 1000).astype("f4")}),
+    "depth.r3d": lambda depth: r3d([depth / 1000]),
+    "depth.npz": lambda depth: npz(depth=depth, gain=2.0),
     "depth.npy": npy,
     "metres.npy": lambda depth: npy(np.where(depth, depth / 1000, np.nan)),
 }

@@ -57,7 +57,7 @@ def test_camera_files(content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "has no width"),
+        (b"", "is empty"),
         (CAMERA_FILE[:-5], "not valid JSON"),
         (camera_file(intrinsic_matrix=[40, 44, 15.5, 11.5]), "has a matrix that is not"),
         (camera_file(intrinsic_matrix=[-40, 0, 0, 0, 44, 0, 15.5, 11.5, 1]), "fx is -40"),

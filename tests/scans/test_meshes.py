@@ -146,8 +146,10 @@ def test_glb_nodes_place_their_meshes():
     assert scan.triangles.tolist() == [*HALVES, [6, 5, 4], [7, 6, 4]]  # The mirrored copy still faces out.
 
 
-@pytest.mark.parametrize(("mode", "triangles"), [(0, None), (5, [[0, 1, 2], [3, 2, 1]])])
-def test_glb_points_and_strips(mode, triangles):
+@pytest.mark.parametrize(
+    ("mode", "triangles"), [(0, None), (3, None), (5, [[0, 1, 2], [3, 2, 1]]), (6, HALVES)]
+)
+def test_glb_points_lines_strips_and_fans(mode, triangles):
     primitives = [{"attributes": {"POSITION": 0}, "mode": mode}]
     scan = read(
         "scan.glb",
@@ -160,10 +162,10 @@ def test_glb_points_and_strips(mode, triangles):
     ("edit", "cause"),
     [
         (lambda tree: tree["buffers"][0].update(uri="points.bin"), "in another file"),
-        (lambda tree: tree.update(extensionsRequired=["KHR_draco_mesh_compression"]), "without Draco"),
+        (lambda tree: tree.update(extensionsRequired=["EXT_meshopt_compression"]), "meshopt"),
         (lambda tree: tree.update(nodes=[{"children": [0, 0]}]), "form a loop"),
         (lambda tree: tree["accessors"][0].update(count=41), "does not hold together"),
-        (lambda tree: tree["meshes"][0]["primitives"][0].update(mode=6), "triangle fans"),
+        (lambda tree: tree["accessors"][0].pop("bufferView"), "left out"),
         (lambda tree: tree["accessors"][0].update(sparse={}), "sparse"),
         (lambda tree: tree["accessors"].append({"count": 2**31, "type": "VEC3"}), "over the limit"),
         (lambda tree: tree["meshes"].extend(tree["meshes"] * 20_000), "over the limit"),
@@ -188,6 +190,26 @@ def test_glb_without_a_scene_or_with_a_texture_elsewhere():
         tree["meshes"][0]["primitives"][0].update(material=0)
 
     np.testing.assert_array_equal(read("scan.glb", glb(SQUARE, np.array(HALVES), edit)).points, SQUARE)
+
+
+def test_glb_with_normalised_positions():
+    def edit(tree):
+        tree["accessors"][0].update(componentType=5122, normalized=True)
+        tree["bufferViews"][0].update(byteStride=12)
+
+    counts = np.array([[32767, 0, -32767, 0, 0, 0], [0, 16384, 0, 0, 0, 0], [1, 2, 3, 0, 0, 0]], "<i2")
+    scan = read("scan.glb", glb(counts.view("<f4"), np.array([[0, 1, 2]]), edit))
+    np.testing.assert_allclose(scan.points, counts[:, :3] / 32767)
+
+
+@pytest.mark.parametrize("proxy", ["Shape { geometry %s }", "DEF box Shape { geometry %s }", "NULL #%s"])
+def test_a_vrml_collision_proxy_is_no_geometry(proxy):
+    cloud = "PointSet { coord Coordinate { point [ %s ] } }"
+    text = f"""#VRML V2.0 utf8
+    Collision {{ proxy {proxy % (cloud % "9 9 9")}
+      children Shape {{ geometry {cloud % "1 2 3"} }} }}
+    Collision {{ proxy USE box }}"""
+    assert read("scan.wrl", text).points.tolist() == [[1, 2, 3]]
 
 
 def test_vrml_2_scene():

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from facet3d import compare
 from facet3d.errors import ScanError
 from facet3d.registration import register
 from facet3d.scans import read_scan
@@ -30,6 +31,21 @@ def test_every_form_gives_its_expected_result(shared):
             wrong[row["path"]] = f"nose at {face.nose_tip}"
         elif (gap := np.median(abs(face.depth - clean.depth)[face.observed & clean.observed])) > 0.5:
             wrong[row["path"]] = f"{gap:.1f} mm from the clean file's face"
+    assert not wrong
+
+
+@pytest.mark.filterwarnings("ignore::facet3d.errors.DepthUnitWarning")
+def test_every_devices_file_gives_its_expected_result(shared):
+    devices = shared / "inputs/devices"
+    reference, wrong = register(devices / "reference.ply"), {}
+    for row in csv.DictReader((devices / "expected.csv").read_text().splitlines()):
+        try:
+            face = register(devices / row["path"], camera=devices / row["camera"] if row["camera"] else None)
+            result = "face" if compare(face, reference).match else "another face"
+        except ScanError as error:
+            result = error.code
+        if result not in row["result"].split("|"):
+            wrong[row["path"]] = result
     assert not wrong
 
 

@@ -4,8 +4,9 @@ import io
 import numpy as np
 import pytest
 from PIL import Image
+from scans.encoders import gltf
 
-from facet3d import pictures, register
+from facet3d import pictures, read_scan, register
 
 
 def as_from_shell(reply):
@@ -39,6 +40,21 @@ def test_a_depth_image_needs_its_camera(service):
     assert service.send("/v1/identify", "depth.png", "depth.png", "intrinsics.json").json()["name"] == "ada"
     assert service.send("/v1/identify", "depth.png").json()["error"]["code"] == "camera"
     assert service.send("/v1/identify", "depth.png", "intrinsics.json", "intrinsics.json").status_code == 400
+
+
+def test_a_gltf_comes_with_its_buffer(service, scans):
+    points = read_scan(scans / "ada-probe.ply").points
+    content, buffer = gltf(points, np.array([[0, 1, 2]]), "ada.bin")
+    files = [("scan", ("ada.gltf", content)), ("buffer", ("ada.bin", buffer))]
+    assert service.client.post("/v1/identify", files=files).json()["name"] == "ada"
+    assert "upload both" in service.client.post("/v1/identify", files=files[:1]).json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("content", "status"), [(b"600 0 320\n0 600 240\n0 0 1", 200), (b"1 2 3\n4 5 6\n7 8 9", 422), (b"x", 422)]
+)
+def test_the_page_may_ask_whether_a_file_is_a_camera(service, content, status):
+    assert service.client.post("/v1/camera", files={"camera": ("a.txt", content)}).status_code == status
 
 
 def test_a_burst_gets_one_decision_and_must_show_one_person(service):

@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from facet3d.cli.gallery_options import Expires, GalleryPath, Notes, migrate, open_gallery, parse_expiry
+from facet3d.cli.gallery_options import (
+    Expires,
+    GalleryPath,
+    Notes,
+    migrate,
+    note_proportions,
+    open_gallery,
+    parse_expiry,
+)
 from facet3d.cli.options import BatchFlags, DatasetFlags
 from facet3d.cli.output import Output
 from facet3d.cli.sources import scan_files
@@ -43,6 +51,7 @@ def enroll(
     until = parse_expiry(expires)
     pairs = _one_person(name, sources, out) if name is not None else _many_people(sources, dataset, out)
     added, is_new, update = 0, dict[str, bool](), update or name is not None
+    enrolled = {}
     with open_gallery(gallery, model) as people, ExitStack() as stack:
         options = stack.enter_context(flags.open())
         migrate(people, out, flags.jobs)
@@ -56,8 +65,11 @@ def enroll(
                 continue
             added += result.added
             is_new.setdefault(result.person.name, result.new)
+            if result.added:
+                enrolled[result.person.id] = result.person
             text = f"{path}: {'enrolled' if result.added else 'already enrolled'} as {result.person.name}"
             out.result({"path": str(path), "ok": True, **result.to_json()}, text)
+        note_proportions(people, enrolled.values(), out)
         if out.refused < len(pairs):
             out.say(
                 f"Added {counted(added, 'scan')}. {gallery} holds {counted(len(people), 'person', 'people')}."

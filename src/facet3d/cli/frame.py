@@ -6,6 +6,7 @@ import functools
 import inspect
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -40,7 +41,8 @@ def _as_command(function: Command) -> Command:
     def command(**values: Any) -> None:
         filled = {name: groups[name](**{key: values.pop(key) for key in fields[name]}) for name in groups}
         out = next((group for group in filled.values() if isinstance(group, Output)), Output())
-        with _exit_status(out):
+        with _exit_status(out), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: out.note(str(message))
             function(**values, **filled)
 
     flat = [p for p in parameters if p.name not in groups] + [p for f in fields.values() for p in f.values()]

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 NO_MATCH, FAILED, REFUSED = 1, 2, 3
 
 _LOG_INTERVAL_SECONDS = 10
+_SETTING = re.compile(r"`(camera|depth_scale|scale|nearest|registered)`")
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Output:
         """A refused scan. The command goes on, and ends with status 3."""
         self.refused += 1
         record = {"path": error.path, "ok": False, **more, "error": error.to_json()}
-        self.result(record, f"Refused ({error.code}): {error}")
+        self.result(record, f"Refused ({error.code}): {_with_flags(str(error))}")
 
     def failure(self, error: Facet3DError) -> None:
         """Why the command could not run."""
@@ -58,7 +60,7 @@ class Output:
         """A line beside the results, such as what was found. The same note is shown once."""
         if text not in self._noted:
             self._noted.add(text)
-            to_stderr(text)
+            to_stderr(_with_flags(text))
 
     def table(
         self, header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
@@ -74,6 +76,11 @@ class Output:
     def progress(self, label: str) -> contextlib.AbstractContextManager["Progress"]:
         """A callback that draws a bar on a terminal, and elsewhere logs a line now and then."""
         return (_progress_bar if sys.stderr.isatty() else _progress_log)(printable(label))
+
+
+def _with_flags(message: str) -> str:
+    """Messages name a setting as Python and the service do. Here it is an option."""
+    return _SETTING.sub(lambda name: "--" + name[1].replace("_", "-"), message)
 
 
 def local_time(time: datetime | None) -> str:

@@ -117,7 +117,7 @@ def evaluate(
             )
         theirs = [_measure_file(file, meter) for file in files]
 
-    notes += remarks.on_skipped(bench.skipped)
+    notes += [*encoded.notes, *remarks.on_skipped(bench.skipped)]
     for one, result in zip(experiments, results, strict=True):
         notes += remarks.on_result(
             systems[result.method], one, result, bench.training_in(one.plan), rates, corpus

@@ -57,7 +57,8 @@ class Burst:
 
     def noted_in(self, decision: Decision, *more: str) -> Decision:
         left_out: list[str] = [f"A frame was left out: {refusal}" for refusal in self.refusals]
-        return dataclasses.replace(decision, notes=(*decision.notes, *left_out, *more))
+        on_reading: list[str] = sorted({face.note for face in self.faces if face.note})
+        return dataclasses.replace(decision, notes=(*decision.notes, *left_out, *on_reading, *more))
 
 
 def _registered(source: FaceSource, options: RegistrationOptions) -> Face | ScanError:

@@ -2,6 +2,7 @@
 
 from facet3d.registration.face import REGISTRATION_VERSION, Face
 from facet3d.registration.pipeline import FaceSource, RegistrationOptions, realign, register
+from facet3d.registration.proportions import odd_proportions
 from facet3d.registration.quality import DEFAULT_MIN_QUALITY
 from facet3d.registration.reference import Reference, reference_face
 
@@ -12,6 +13,7 @@ __all__ = [
     "FaceSource",
     "Reference",
     "RegistrationOptions",
+    "odd_proportions",
     "realign",
     "reference_face",
     "register",

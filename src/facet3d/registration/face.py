@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,7 @@ class Face:
         nose_tip: (3,) on the scan's surface, in the file's units and axes.
         units_per_mm: 1 for a file in mm, 0.001 for one in metres.
         quality: 0 to 1; how much of the face was seen, and how well.
+        inferred_depth_scale: counts per metre, if a depth frame stated no unit and mm was not it.
     """
 
     points: Floats
@@ -52,12 +53,25 @@ class Face:
     nose_tip: Floats
     units_per_mm: float
     quality: float
+    inferred_depth_scale: float | None = None
+
+    @property
+    def note(self) -> str | None:
+        """What a user should be told about how the scan was read."""
+        if (scale := self.inferred_depth_scale) is None:
+            return None
+        return (
+            f"The depth unit is not stated. It was taken as {1000 / scale:g} mm a count, the only known "
+            f"one that gives a face of human size. Set `depth_scale` to {scale:g} to skip this search."
+        )
 
     def __repr__(self) -> str:
         return f"Face({len(self.points)} points, quality {self.quality:.2f})"
 
     def to_bytes(self) -> bytes:
         header = {"kind": "face", "units_per_mm": self.units_per_mm, "quality": self.quality}
+        if self.inferred_depth_scale:
+            header["inferred_depth_scale"] = self.inferred_depth_scale
         return tensorfile.pack({name: getattr(self, name) for name in _ARRAYS}, header)
 
     @classmethod
@@ -68,7 +82,9 @@ class Face:
                 array = arrays[name] = arrays[name].astype(dtype)
                 if array.shape != (shape or (len(array), 3)) or not np.isfinite(array).all():
                     raise ValueError(f"{name} is damaged")
-            return cls(**arrays, units_per_mm=float(header["units_per_mm"]), quality=float(header["quality"]))
+            names = ("units_per_mm", "quality", *header.keys() & {"inferred_depth_scale"})
+            fields: dict[str, Any] = {**arrays, **{name: float(header[name]) for name in names}}
+            return cls(**fields)
         except (ValueError, KeyError, TypeError) as error:
             raise ScanError(
                 "unreadable", "this is not a whole saved face. Register the scan again.", path=path

@@ -2,18 +2,20 @@
 
 import math
 import os
+import warnings
+from dataclasses import replace
 from typing import TypedDict, Unpack
 
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.errors import ScanError, UsageError
-from facet3d.registration import grid, quality
+from facet3d.errors import DepthUnitWarning, ScanError, UsageError
+from facet3d.registration import diagnosis, grid, quality
 from facet3d.registration.align.surface import Aligned, aligned, cropped
 from facet3d.registration.face import IN_FACE_AXES, SUFFIX, Face
-from facet3d.registration.find.locate import locate
+from facet3d.registration.find.locate import Found, locate
 from facet3d.registration.reference import Reference, reference_face
-from facet3d.scans import CameraSource, ScanSource, Upload, as_scan
+from facet3d.scans import CameraSource, Scan, ScanSource, Upload, as_scan
 
 FaceSource = ScanSource | Face
 
@@ -36,20 +38,45 @@ def register(source: FaceSource, **options: Unpack[RegistrationOptions]) -> Face
     A Face, or the path of a saved one, is returned as it is.
     """
     _check(options)
-    if (face := _saved_face(source)) is not None:
-        return face
+    face = _saved_face(source) or _registered(source, options)
+    if face.note:
+        warnings.warn(face.note, DepthUnitWarning, stacklevel=1)
+    return face
+
+
+def _registered(source: FaceSource, options: RegistrationOptions) -> Face:
     assert not isinstance(source, Face)
     scan = as_scan(source, camera=options.get("camera"), depth_scale=options.get("depth_scale"))
     reference, least_quality = reference_face(), options.get("min_quality", quality.DEFAULT_MIN_QUALITY)
     try:
-        rough, exact, verdict = locate(scan, reference, options.get("scale"), options.get("nearest", False))
+        (rough, exact, verdict), unit = _found(
+            scan, reference, options.get("scale"), options.get("nearest", False)
+        )
         if verdict == "covered" and least_quality:
             raise quality.covered()
         if options.get("registered"):
             exact = aligned(cropped(scan, rough), rough, reference, stay=True)
-        return face_from(exact, least_quality)
+        return replace(face_from(exact, least_quality), inferred_depth_scale=unit and 1000 / unit)
     except ScanError as error:
         raise error.at(scan.path) from None
+
+
+def _found(
+    scan: Scan, reference: Reference, scale: float | None, nearest: bool
+) -> tuple[Found, float | None]:
+    """The face, and the mm per count of a depth frame if that had to be worked out."""
+    unit = None
+    try:
+        found = locate(scan, reference, scale, nearest)
+    except ScanError as refusal:
+        if refusal.code != "no_face" or (mended := diagnosis.mended(scan, reference, scale)) is None:
+            raise
+        found, unit = locate(mended.scan, reference, None, nearest), mended.mm_per_count
+    if scan.unprojection and diagnosis.is_inside_out(found.exact.placement):
+        raise diagnosis.disparity()
+    if found.verdict == "face" and diagnosis.is_gigantic(found.exact.surface, reference):
+        diagnosis.mended(scan, reference, scale)  # Raises the cause, if a second look confirms it.
+    return found, unit
 
 
 def realign(points: Floats, reference: Reference | None = None, *, stay: bool = False) -> Face:

@@ -27,7 +27,7 @@ _MOST_LAYERS = 100
 
 def middle_and_units(scan: Scan) -> tuple[Floats, list[float]]:
     """The scan's middle, and the units per mm that its size allows, likeliest first."""
-    middle, radius = _middle_and_radius(scan.points)
+    middle, radius = middle_and_radius(scan.points)
     if scan.units_per_mm is not None:
         return middle, [scan.units_per_mm]
     possible = [unit for unit in UNITS_PER_MM if _LEAST_RADIUS <= radius / unit <= _MOST_RADIUS]
@@ -37,9 +37,9 @@ def middle_and_units(scan: Scan) -> tuple[Floats, list[float]]:
 def spread_over(scan: Scan, middle: Floats, units_per_mm: float, longest_stride: int = 1) -> Floats:
     """Enough points to find a face by, in mm from `middle`."""
     if (triangles := _surface_triangles(scan)) is not None:
-        return _on_triangles(_every_nth(scan.points, 1, middle, units_per_mm), triangles)
+        return _on_triangles(every_nth(scan.points, 1, middle, units_per_mm), triangles)
     stride = min(len(scan.points) // _SPREAD_POINTS + 1, longest_stride)
-    return _every_nth(scan.points, stride, middle, units_per_mm)
+    return every_nth(scan.points, stride, middle, units_per_mm)
 
 
 def around_face(scan: Scan, face_from_file: Floats) -> Floats:
@@ -72,7 +72,7 @@ def _surface_triangles(scan: Scan) -> Ints | None:
 
 
 @kernel
-def _middle_and_radius(points: Floats) -> tuple[Floats, float]:
+def middle_and_radius(points: Floats) -> tuple[Floats, float]:
     """Medians of a sample, so that stray points do not count."""
     sample = np.empty((3, 255))
     for i in range(sample.shape[1]):
@@ -87,7 +87,7 @@ def _middle_and_radius(points: Floats) -> tuple[Floats, float]:
 
 
 @kernel
-def _every_nth(points: Floats, stride: int, middle: Floats, units_per_mm: float) -> Floats:
+def every_nth(points: Floats, stride: int, middle: Floats, units_per_mm: float) -> Floats:
     sample = np.empty((len(points) // stride, 3), np.float32)
     for i in range(len(sample)):
         # An uneven step, or a range image would lose whole columns.

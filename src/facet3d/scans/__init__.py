@@ -1,6 +1,6 @@
 """Scan files and dataset folders, as users have them."""
 
-from facet3d.scans.camera import Camera, CameraSource, read_camera
+from facet3d.scans.camera import Camera, CameraSource, Lens, read_camera
 from facet3d.scans.datasets import LAYOUTS, load_dataset
 from facet3d.scans.datasets.dataset import Dataset, Entry, Skipped
 from facet3d.scans.datasets.files import find_scans
@@ -14,6 +14,7 @@ __all__ = [
     "CameraSource",
     "Dataset",
     "Entry",
+    "Lens",
     "Scan",
     "ScanSource",
     "Skipped",

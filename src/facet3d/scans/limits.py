@@ -34,7 +34,11 @@ def check_triangles(count: int) -> None:
 
 
 def check_bytes(count: int) -> None:
-    _check(count, min(MAX_BYTES, _allowance.get()), "bytes")
+    _check(count, allowed_bytes(), "bytes")
+
+
+def allowed_bytes() -> int:
+    return min(MAX_BYTES, _allowance.get())
 
 
 def _check(count: int, limit: int, unit: str) -> None:

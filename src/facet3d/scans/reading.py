@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,15 +13,14 @@ from numpy.typing import ArrayLike
 
 from facet3d.errors import ScanError, UsageError
 from facet3d.scans import formats, limits
-from facet3d.scans.camera import CameraSource, camera_file_content, read_camera
-from facet3d.scans.formats import DEPTH_SUFFIXES, split_suffix
-from facet3d.scans.formats.cloud.npy import scan_of_array
+from facet3d.scans.camera import CameraSource
+from facet3d.scans.camera.files import OWN_ENDINGS, find_camera
+from facet3d.scans.formats import ARRAY_SUFFIXES, FRAME_SUFFIXES, TEXT_SUFFIXES, split_suffix
+from facet3d.scans.formats.cloud.arrays import scan_of_array
+from facet3d.scans.formats.depth.table import separator_of
 from facet3d.scans.formats.file import ScanFile
+from facet3d.scans.formats.mesh.buffers import buffers_beside
 from facet3d.scans.scan import Scan
-
-CAMERA_NAMES = ("intrinsics.json", "intrinsic.json", "camera_intrinsic.json", "camera_intrinsics.json")
-_SPELLINGS = [spell(name) for spell in (str.lower, str.capitalize, str.upper) for name in CAMERA_NAMES]
-_OWN_CAMERA_ENDINGS = ("_metadata.csv", ".json")
 
 
 @dataclass(frozen=True)
@@ -33,26 +33,26 @@ class Upload:
         camera: the bytes of a depth image's camera file.
         max_unpacked: a lower limit than the usual on the bytes that it may unpack to, for a file from
             somebody else. Its points and its triangles must each fit too, at 12 bytes apiece.
+        buffers: the .bin files that a glTF names, by their names.
     """
 
     name: str
     content: bytes = field(repr=False)
     camera: bytes | None = field(default=None, repr=False)
     max_unpacked: int | None = field(default=None, repr=False)
+    buffers: Mapping[str, bytes] = field(default_factory=dict, repr=False, hash=False)
 
     @classmethod
     def from_path(cls, path: str | os.PathLike[str]) -> "Upload":
-        """Load a file and, for a depth image, the camera file beside it or one folder above."""
-        name = os.fspath(path)
-        try:
-            return cls(name, _file_content(name), _find_camera(Path(name)))
-        except ScanError as error:
-            raise error.at(name) from None
+        """Load a file, with a depth image's camera file or a glTF's buffers."""
+        return _loaded(os.fspath(path), with_camera=True)
 
     def digest(self) -> str:
-        """A hash of the scan and its camera, whatever the file is called."""
+        """A hash of the scan with its camera and buffers, whatever the file is called."""
         digest = hashlib.sha256(self.content)
         digest.update(hashlib.sha256(self.camera or b"").digest())
+        for name in sorted(self.buffers) if split_suffix(self.name)[1] == ".gltf" else ():
+            digest.update(hashlib.sha256(self.buffers[name]).digest())
         return digest.hexdigest()
 
 
@@ -73,8 +73,7 @@ def read_scan(
         camera: for a depth image, in place of the camera file beside it or one folder above.
         depth_scale: for a depth image, counts per metre (1000) or metres per count (0.001).
     """
-    name = os.fspath(path)
-    upload = Upload.from_path(name) if camera is None else Upload(name, _file_content(name))
+    upload = _loaded(os.fspath(path), with_camera=camera is None)
     return as_scan(upload, camera=camera, depth_scale=depth_scale)
 
 
@@ -89,7 +88,7 @@ def as_scan(
     if isinstance(source, Upload):
         camera = source.camera if camera is None else camera
         with limits.allowing(source.max_unpacked):
-            return formats.read(ScanFile(source.name, source.content, camera, depth_scale))
+            return formats.read(ScanFile(source.name, source.content, camera, depth_scale, source.buffers))
     return _scan_of_geometry(source) or scan_of_array(_as_array(source), camera, depth_scale)
 
 
@@ -111,35 +110,20 @@ def _file_content(name: str) -> bytes:
         raise error.at(name) from None
 
 
-def _find_camera(image: Path) -> bytes | None:
-    stem, suffix = split_suffix(image.name)
-    if suffix not in DEPTH_SUFFIXES:
-        return None
-    # Strings, because Path objects would take longer than the rest of the search.
-    folder = os.path.abspath(image.parent)  # noqa: PTH100
-    for ending in (*_OWN_CAMERA_ENDINGS, ".csv") if suffix == ".raw" else _OWN_CAMERA_ENDINGS:
-        content = _content_if_there(folder, stem + ending)
-        if content is not None and (suffix == ".raw" or _is_camera(content)):
-            return content
-    for place in (folder, str(Path(folder).parent)):
-        for name in _SPELLINGS:
-            if (content := _content_if_there(place, name)) is not None:
-                return content
-    return None
-
-
-def _content_if_there(folder: str, name: str) -> bytes | None:
-    path = folder + os.sep + name
-    return camera_file_content(path) if os.path.isfile(path) else None  # noqa: PTH113
-
-
-def _is_camera(content: bytes) -> bool:
-    """A file named after the image may be any kind of note about it."""
+def _loaded(name: str, with_camera: bool) -> Upload:
+    path, content = Path(name), _file_content(name)
+    stem, suffix = split_suffix(path.name)
+    is_depth = suffix in FRAME_SUFFIXES + ARRAY_SUFFIXES or (
+        suffix in TEXT_SUFFIXES and (name.lower().endswith(".gz") or separator_of(content))
+    )
     try:
-        read_camera(content)
-    except ScanError:
-        return False
-    return True
+        own_endings = (*OWN_ENDINGS, ".csv") if suffix == ".raw" else OWN_ENDINGS
+        camera = find_camera(path, stem, own_endings) if is_depth and with_camera else None
+        return Upload(
+            name, content, camera, buffers=buffers_beside(path, content) if suffix == ".gltf" else {}
+        )
+    except ScanError as error:
+        raise error.at(name) from None
 
 
 def _scan_of_geometry(shape: Any) -> Scan | None:

@@ -1,6 +1,7 @@
 """A raw scan: what a sensor saw, in the file's own units and axes."""
 
 from dataclasses import InitVar, dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from facet3d.arrays import Bools, Floats, Ints
 from facet3d.errors import ScanError
 from facet3d.scans import limits
-from facet3d.scans.camera import CameraSource, read_camera
+from facet3d.scans.camera import Camera, CameraSource
 
 # Farther than anything measured: the largest float32 is one way of writing "no data".
 _FARTHEST = 1e15
@@ -16,6 +17,14 @@ _FARTHEST = 1e15
 _LARGE_NEGATIVE = -9999
 # STL repeats a vertex for each of its triangles, so in a mesh a few equal points are no holes.
 _REPEATS_IN_A_MESH = 32
+
+
+class Unprojection(NamedTuple):
+    """How a depth frame became points, so that registration can tell what was wrong with that."""
+
+    camera: Camera
+    mm_per_count: float
+    unit_is_assumed: bool  # Nothing stated it, so counts were taken for mm.
 
 
 @dataclass(eq=False, repr=False)
@@ -27,12 +36,14 @@ class Scan:
         triangles: (M, 3) int32 indices into `points`, or None.
         units_per_mm: set only where the format tells it; 1 for a depth image.
         path: the file that it came from, for messages.
+        unprojection: set for a depth frame.
     """
 
     points: Floats
     triangles: Ints | None = None
     units_per_mm: float | None = None
     path: str | None = None
+    unprojection: Unprojection | None = None
     _has_no_holes: InitVar[bool] = False
 
     def __post_init__(self, _has_no_holes: bool) -> None:
@@ -62,10 +73,10 @@ class Scan:
             camera: a `Camera` for a frame of this size (see `Camera.resized`), or its file.
             depth_scale: counts per metre (1000) or metres per count (0.001).
         """
-        from facet3d.scans.unproject import depth_points  # Only depth needs numba.
+        from facet3d.scans.camera.unproject import depth_points  # Only depth needs numba.
 
-        points = depth_points(np.asarray(depth), read_camera(camera), depth_scale)
-        return cls(points, units_per_mm=1.0, _has_no_holes=True)
+        points, how = depth_points(np.asarray(depth), camera, depth_scale)
+        return cls(points, units_per_mm=1.0, unprojection=how, _has_no_holes=True)
 
     def _drop_holes(self) -> None:
         keep = _measured(self.points, repeats_allowed=1 if self.triangles is None else _REPEATS_IN_A_MESH)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 from pathlib import Path
 
@@ -62,8 +63,17 @@ def depth_png_bytes(depth_mm: ArrayLike, *, depth_scale: float = 1000) -> bytes:
 
 
 def camera_bytes(camera: Camera) -> bytes:
-    """Open3D's JSON, whose matrix runs column by column."""
+    """Open3D's JSON, whose matrix runs column by column, with ROS's fields for the lens."""
     matrix = [float(cell) for cell in (camera.fx, 0, 0, 0, camera.fy, 0, camera.cx, camera.cy, 1)]
-    fields = {"width": int(camera.width), "height": int(camera.height), "intrinsic_matrix": matrix}
-    scale = {} if camera.depth_scale is None else {"depth_scale": float(camera.depth_scale)}
-    return (json.dumps(fields | scale) + "\n").encode()
+    fields: dict[str, object] = {
+        "width": int(camera.width),
+        "height": int(camera.height),
+        "intrinsic_matrix": matrix,
+    }
+    if camera.depth_scale is not None:
+        fields["depth_scale"] = float(camera.depth_scale)
+    if not math.isclose(camera.fx, camera.fy, rel_tol=0.05):
+        fields["pixel_aspect"] = float(camera.fy / camera.fx)
+    if camera.lens is not None:
+        fields |= {"distortion_model": camera.lens.model, "distortion_coefficients": camera.lens.coefficients}
+    return (json.dumps(fields) + "\n").encode()

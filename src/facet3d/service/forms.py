@@ -80,6 +80,7 @@ class Scans(_Strict):
         examples=[["ada.ply"]],
     )
     camera: list[File] = Field([], description="The camera file of depth images: one for all, or one each.")
+    buffer: list[File] = Field([], description="The .bin of a glTF, under the name that the glTF gives it.")
     depth_scale: float | None = Field(None, gt=0, description="Depth counts per metre, or metres per count.")
     scale: float | None = Field(None, gt=0, description="Millimetres per file unit, if not mm, cm or m.")
     nearest: bool = Field(False, description="Take the nearest of several faces instead of refusing.")
@@ -91,8 +92,11 @@ class Scans(_Strict):
         cameras: list[bytes | None] = [part.content or None for part in self.camera] or [None]
         if len(cameras) not in (1, len(self.scan)):
             raise UsageError("Send one camera file for all the scans, or one for each.")
+        buffers = {part.file_name or "": part.content for part in self.buffer}
+        if any(buffers[part.file_name or ""] != part.content for part in self.buffer):
+            raise UsageError("Two buffers have one name. Send their scans one at a time, or as GLB.")
         return [
-            Upload(name, part.content, cameras[number % len(cameras)], settings.max_unpacked)
+            Upload(name, part.content, cameras[number % len(cameras)], settings.max_unpacked, buffers)
             for number, (name, part) in enumerate(zip(self.names(), self.scan, strict=True))
         ]
 
@@ -194,7 +198,7 @@ async def read_form(request: Request, model: type[Form]) -> Form:
             raise UsageError("`scan` must be an uploaded file, not a path or URL. With curl: -F scan=@FILE")
         if not part.content and not part.file_name:
             continue  # A form sends its empty boxes too.
-        if part.name in ("scan", "camera"):
+        if part.name in ("scan", "camera", "buffer"):
             fields.setdefault(part.name, []).append(part)
         elif part.name == "override":
             fields.setdefault(part.name, []).append(part.content)

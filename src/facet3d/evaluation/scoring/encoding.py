@@ -18,6 +18,7 @@ from facet3d.matching.own.seeding import repeatable
 from facet3d.matching.paper.extractor import reads_only_the_grid
 from facet3d.parallel import Progress, job_count, ordered_map
 from facet3d.registration import Face
+from facet3d.registration.proportions import MOST_PEOPLE, odd_proportions
 
 _FACES_AT_ONCE = 16
 _NOTHING = np.empty((0, 3), np.float32)
@@ -84,6 +85,7 @@ class Encoded:
     Attributes:
         quality: NaN for a scan that was refused or takes no part.
         whole: the faces, if `Needs` asks for them.
+        notes: on a depth unit that was inferred, and on faces that are not of human proportions.
     """
 
     quality: Floats
@@ -91,6 +93,7 @@ class Encoded:
     whole: dict[int, Face]
     _ready: dict[int, Floats]
     _faces: FaceSet
+    notes: tuple[str, ...] = ()
 
     @property
     def usable(self) -> Bools:
@@ -114,6 +117,7 @@ def encode_scans(
 ) -> Encoded:
     """Register the ascending `scans` of the corpus. Only a few whole faces exist at any time."""
     refusals: dict[int, ScanError] = {}
+    sample: dict[int, Face] = {}
 
     def accepted(options: BatchOptions) -> Iterator[tuple[int, Face]]:
         results = register_all([corpus.sources[scan] for scan in scans], progress=progress, **options)
@@ -121,6 +125,8 @@ def encode_scans(
             if isinstance(result, ScanError):
                 refusals[scan] = result if result.path else result.at(corpus.keys[scan])
             else:
+                if len(sample) < MOST_PEOPLE:
+                    sample.setdefault(corpus.people[scan], result)
                 yield scan, result
 
     # Registering and encoding overlap, so they share one pool to stay within `jobs`.
@@ -130,7 +136,8 @@ def encode_scans(
     if not encoded.usable.any():
         first = next(iter(refusals.values()))
         raise TooFewScansError(f"Every scan was refused. The first ({first.code}): {first}")
-    return replace(encoded, refusals=refusals)
+    notes = dict.fromkeys([*(face.note for face in sample.values()), odd_proportions(sample.values())])
+    return replace(encoded, refusals=refusals, notes=tuple(filter(None, notes)))
 
 
 def encode_altered(clean: Encoded, scans: Ints, needs: Needs, alter: Callable[[Face], Face]) -> Encoded:

@@ -53,5 +53,5 @@ def _check_face_axes(found: Placement) -> None:
         raise ScanError(
             "no_face",
             "the face is not in face axes (mm, nose tip near the origin, y up, z out of the face). "
-            "Leave out --registered to have it aligned.",
+            "Leave out `registered` to have it aligned.",
         )

@@ -42,14 +42,13 @@ def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool)
     if not faces:
         raise ScanError(
             "no_face",
-            "no face was found. The scan must show the nose and at least half of the face. "
-            "If its unit is not mm, cm or m, give the mm per unit with --scale.",
+            "no face was found. The scan must show the nose and at least half of the face.",
         )
     if len(faces) > 1 and not nearest:
         raise ScanError(
             "multiple_faces",
             f"it shows {len(faces)} faces. Scan one person at a time, "
-            "or take the one nearest the sensor with --nearest.",
+            "or set `nearest` to take the one nearest the sensor.",
         )
     return min(faces, key=lambda face: float(face.rough.origin @ face.rough.origin))
 

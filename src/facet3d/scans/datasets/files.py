@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from facet3d.errors import DatasetError, ScanError
+from facet3d.scans.camera.files import is_camera_name
 from facet3d.scans.datasets.dataset import Skipped
 from facet3d.scans.datasets.order import natural
-from facet3d.scans.formats import PICTURE_SUFFIXES, SUFFIXES, split_suffix
+from facet3d.scans.formats import ARRAY_SUFFIXES, IMAGE_SUFFIXES, PICTURE_SUFFIXES, SUFFIXES, split_suffix
 from facet3d.scans.formats.cloud.layout import find_layout, plain_text
 from facet3d.scans.formats.databases import is_texas_range
-from facet3d.scans.reading import CAMERA_NAMES
+from facet3d.scans.formats.depth.table import separator_of
 
 # Of several files that differ only in their suffix, the first in this order stands for the scan.
 SCAN_SUFFIXES = (".face", *SUFFIXES)
@@ -78,7 +79,7 @@ def _why_not_a_scan(path: Path) -> str | None:
     """A file that looks like a damaged scan counts as one, so that it is refused in the open."""
     name = path.name.lower()
     stem, suffix = split_suffix(name)
-    if name in CAMERA_NAMES or name.endswith("_metadata.csv"):
+    if is_camera_name(name):
         return "a camera file"
     if suffix in PICTURE_SUFFIXES or suffix == ".mtl":
         return _PICTURE
@@ -91,7 +92,7 @@ def _why_not_a_scan(path: Path) -> str | None:
     # What `register --out` draws has no camera. Other data sets give real frames the same ending.
     if name.endswith(".depth.png") and path.with_name(path.name[: -len("depth.png")] + "shaded.png").exists():
         return _PICTURE
-    if suffix in (".png", ".tif", ".tiff"):
+    if suffix in (*IMAGE_SUFFIXES, ".exr"):
         return _PICTURE if _TEXTURE_NAME.search(stem) or _is_picture(path) else None
     if suffix == ".raw" and re.search("color|colour|infrared", stem):
         return _PICTURE
@@ -101,32 +102,30 @@ def _why_not_a_scan(path: Path) -> str | None:
 
 
 def _is_picture(path: Path) -> bool:
-    start = _peek(path, 26)
+    start = _peek(path, 256)
     if is_texas_range(path.name) or len(start) < 26:
         return False
-    if start.startswith(b"\x89PNG"):
-        return start[24:26] != bytes([16, 0])  # Bits to a sample, and grey.
-    from facet3d.scans.formats.images import holds_no_depth
+    from facet3d.scans.formats.depth.images import holds_no_depth
 
-    return holds_no_depth(path)
+    return holds_no_depth(path, start)
 
 
 def _has_rows_of_points(start: bytes) -> bool:
     try:
         find_layout(plain_text(start))
     except ScanError:
-        return False
+        return separator_of(start) is not None
     return True
 
 
 def _has_few_points(path: Path) -> bool:
     """Whether a file in one of the formats that landmarks come in is too short to be a scan."""
     suffix = path.suffix.lower()
-    if suffix not in (*_GENERAL_TEXT, ".pts", ".asc", ".npy") or not 0 < _size(path) < _PEEK_BYTES:
+    if suffix not in (*_GENERAL_TEXT, ".pts", ".asc", *ARRAY_SUFFIXES) or not 0 < _size(path) < _PEEK_BYTES:
         return False
     content = _peek(path)
-    rows = len(content) // 24 if suffix == ".npy" else len(content.splitlines())
-    return rows < _MOST_LANDMARKS
+    rows = len(content) // 24 if suffix in ARRAY_SUFFIXES else len(content.splitlines())
+    return rows < _MOST_LANDMARKS and separator_of(content) is None
 
 
 def _size(path: Path) -> int:

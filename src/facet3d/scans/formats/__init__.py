@@ -20,24 +20,58 @@ class Reader(NamedTuple):
     signature: bytes | None = None  # A pattern for the start of the file, which outranks its name.
 
 
+TEXT_SUFFIXES = (".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc", ".csv", ".tsv", ".txt")
 READERS = (
     Reader("mesh.ply:read", (".ply",), rb"ply\s+(format|comment)"),
     Reader("mesh.obj:read", (".obj",)),
     Reader("mesh.off:read", (".off",), rb"[CN]*OFF\s*\d"),
     Reader("mesh.stl:read", (".stl",)),
-    Reader("mesh.glb:read", (".glb",), rb"glTF\x02\x00"),
+    Reader("mesh.gltf:read", (".glb", ".gltf"), rb"glTF\x02\x00"),
     Reader("cloud.pcd:read", (".pcd",), rb"# \.PCD|VERSION [\d.]+\s+FIELDS"),
     Reader("mesh.vrml:read", (".wrl", ".wrz", ".vrml"), rb"#VRML"),
     Reader("databases:read_frgc", (".abs",), rb"\d+ rows\s+\d+ columns\s+pixels"),
     Reader("databases:read_bosphorus", (".bnt",)),
-    Reader("depth:read_raw", (".raw",)),
-    Reader("cloud.npy:read", (".npy",), rb"\x93NUMPY"),
-    Reader("cloud.text:read", (".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc", ".csv", ".tsv", ".txt")),
-    Reader("depth:read_image", (".png", ".tif", ".tiff"), rb"\x89PNG"),
+    Reader("depth.frames:read_raw", (".raw",)),
+    Reader("cloud.arrays:read", (".npy",), rb"\x93NUMPY"),
+    Reader("cloud.text:read", TEXT_SUFFIXES),
+    Reader("depth.images:read", (".png", ".tif", ".tiff"), rb"\x89PNG"),
+    Reader("depth.images:read_pgm", (".pgm",), rb"P[25]\s+[#\d]"),
+    Reader("depth.exr:read", (".exr",), rb"v/1\x01"),
+    Reader("depth.record3d:read", (".r3d",)),
+    Reader("mesh.draco:read", (".drc",), rb"DRACO\x02"),
+    Reader("mesh.usd:read", (".usdz", ".usdc", ".usda", ".usd"), rb"PXR-USDC|#usda "),
+    Reader("cloud.named:read_npz", (".npz",)),
+    Reader("cloud.named:read_mat", (".mat",), rb"MATLAB \d\.\d MAT"),
 )
 SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.suffixes)
-DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".raw", ".npy")
+IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".pgm")
+FRAME_SUFFIXES = (*IMAGE_SUFFIXES, ".exr", ".raw")
+ARRAY_SUFFIXES = (".npy", ".npz", ".mat")  # These, and text, may hold a frame or points.
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".heic", ".ppm")
+
+# What is not read, and what to do with it.
+_OTHER_KINDS = {
+    (".las", ".laz", ".e57"): "a survey scanner's file. Open it in CloudCompare, and save the head as PLY",
+    (".zip", ".7z", ".rar", ".tar", ".tgz"): "an archive. Unpack it, and give the scan inside",
+    (
+        ".fbx",
+        ".dae",
+        ".3ds",
+        ".blend",
+        ".3mf",
+    ): "a modelling program's file. Export it from Blender as GLB or PLY",
+    (
+        ".bag",
+        ".db3",
+    ): "a recording. Save one depth frame from RealSense Viewer, or convert it with rs-convert",
+    (".mkv",): "a recording. Take out its depth track as 16-bit PNG, and its calibration.json, with ffmpeg",
+    (".bin",): "bare numbers. Give the .gltf that they belong to or, for a depth frame, name it .raw",
+    (".json", ".yaml", ".yml"): "no scan. If it is a camera file, give it as the `camera` of a depth image",
+}
+_HEIC = (
+    "this is a photo. A portrait's depth is relative disparity, too coarse for a face. "
+    "Record with an app such as Record3D, and export .r3d or EXR."
+)
 
 _GZIP = b"\x1f\x8b\x08"
 _UNPACKED_AT_ONCE = 32 << 20
@@ -46,7 +80,7 @@ _UNPACKED_AT_ONCE = 32 << 20
 def read(file: ScanFile) -> Scan:
     """Read a file in memory with the reader that fits it. A refusal names the file."""
     try:
-        limits.check_bytes(len(file.content))
+        limits.check_bytes(len(file.content) + sum(map(len, file.buffers.values())))
         # A headerless frame can begin with any bytes at all.
         headerless = file.name.lower().endswith(".raw")
         if file.content.startswith(_GZIP) and not headerless:
@@ -74,6 +108,8 @@ def _reader_for(suffix: str, content: bytes) -> Reader:
     for reader in READERS:
         if reader.signature and re.match(reader.signature, content[:256]):
             return reader
+    if suffix in (".heic", ".heif"):
+        raise ScanError("not_depth", _HEIC)
     if suffix in PICTURE_SUFFIXES or content.startswith(b"\xff\xd8\xff\xe0"):
         raise ScanError(
             "not_depth", "this is a picture, which holds no depth. Give a 3D scan or a depth image."
@@ -81,6 +117,9 @@ def _reader_for(suffix: str, content: bytes) -> Reader:
     for reader in READERS:
         if suffix in reader.suffixes:
             return reader
+    for suffixes, advice in _OTHER_KINDS.items():
+        if suffix in suffixes:
+            raise ScanError("unreadable", f"this is {advice}.")
     raise ScanError(
         "unreadable", f"this is not a known kind of scan. Export it as one of {' '.join(SUFFIXES)}."
     )

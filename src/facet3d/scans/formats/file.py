@@ -2,9 +2,12 @@
 
 import re
 import struct
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
 
 from facet3d.errors import ScanError
+from facet3d.extras import how_to_install
 from facet3d.scans.camera import CameraSource
 
 # What libraries raise on a damaged file. None of them keeps to one kind.
@@ -26,6 +29,13 @@ class ScanFile:
     content: bytes
     camera: CameraSource | None = None
     depth_scale: float | None = None
+    buffers: Mapping[str, bytes] = field(default_factory=dict)  # A glTF's .bin files, by name.
+
+
+def require_formats(what: str, module: str) -> None:
+    """A refusal of this scan alone, so that a batch goes on."""
+    if find_spec(module) is None:
+        raise ScanError("unreadable", f"{what} needs the formats extra. {how_to_install('formats')}")
 
 
 def cut_off(sign: str) -> ScanError:

@@ -7,9 +7,9 @@ from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
 from facet3d.gallery.fields import MAX_NAME, MAX_NOTES
-from facet3d.scans import read_camera
+from facet3d.scans import camera
 from facet3d.scans.datasets.files import SCAN_SUFFIXES
-from facet3d.scans.formats import DEPTH_SUFFIXES
+from facet3d.scans.formats import FRAME_SUFFIXES
 from facet3d.service.errors import Reply
 from facet3d.service.forms import MOST_SCANS, CameraForm, read_form
 from facet3d.service.state import caller_of, service_of
@@ -63,9 +63,10 @@ async def get_setup(request: Request) -> Reply:
         {
             "ok": True,
             "scans": SCAN_SUFFIXES,
-            "depth": [suffix for suffix in DEPTH_SUFFIXES if suffix != ".npy"],
-            "cameras": ("_metadata.csv", ".json", ".csv"),
-            "companions": {},
+            "depth": FRAME_SUFFIXES,
+            "cameras": camera.ENDINGS,
+            "companions": {".gltf": ".bin"},
+            "max_camera": camera.MAX_CAMERA_BYTES,
             "max_name": MAX_NAME,
             "max_notes": MAX_NOTES,
             "max_scans": MOST_SCANS,
@@ -79,7 +80,7 @@ async def get_setup(request: Request) -> Reply:
 async def check_camera(request: Request) -> Reply:
     """Refuses a file that states no camera, before the page remembers it as one."""
     form = await read_form(request, CameraForm)
-    await service_of(request).reading.run(lambda: read_camera(form.camera[0].content))
+    await service_of(request).reading.run(lambda: camera.check_camera_file(form.camera[0].content))
     return Reply({"ok": True})
 
 

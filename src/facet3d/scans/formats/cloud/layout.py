@@ -15,8 +15,8 @@ NUMBER = re.compile(
 )
 COUNT = re.compile(r'\s*"?(\d{1,18})"?[\s,;|]*', re.ASCII)
 
-_SEPARATORS = ";|, "  # Blanks come last and lose a tie: "1, 2, 3" has three numbers either way.
-_MOST_COLUMNS = 64
+SEPARATORS = ";|, "  # Blanks come last and lose a tie: "1, 2, 3" has three numbers either way.
+MOST_COLUMNS = 64
 _MOST_TITLE_LINES = 1000
 _LONGEST_LINE = 4096
 _SAMPLE_ROWS, _SAMPLE_BYTES = 100, 1 << 16
@@ -61,13 +61,13 @@ def find_layout(content: bytes) -> TextLayout:
     """Study the top of a `plain_text`. Titles, comments and a header may come before the points."""
     above: dict[int, str] = {}
     for start, line in islice(_filled_lines(content, 0), _MOST_TITLE_LINES):
-        separator, cells = split_best(line.partition("#")[0], lambda row: len(_numeric(row)), _SEPARATORS)
+        separator, cells = split_best(line.partition("#")[0], lambda row: len(_numeric(row)), SEPARATORS)
         if not _is_comment(line) and _starts_table(cells, separator, content, start):
             break
         above[start] = line
     else:
         raise _no_points(list(above.values()))
-    if len(cells) > _MOST_COLUMNS:
+    if len(cells) > MOST_COLUMNS:
         raise ScanError("unreadable", "the rows are too long to be points. Save one x, y, z to a line.")
     while above and _is_damaged_row(above[max(above)], cells, separator):
         start, _ = above.popitem()
@@ -144,9 +144,7 @@ def _axes(line: str, cells: list[str], separator: str) -> list[str]:
     def has_axes(row: list[str]) -> bool:
         return sorted(filter(None, names(row))) == ["x", "y", "z"]
 
-    mark, row = split_best(
-        _UNIT.sub("", line).lstrip("#/% "), has_axes, f"{separator.strip()}\t{_SEPARATORS}"
-    )
+    mark, row = split_best(_UNIT.sub("", line).lstrip("#/% "), has_axes, f"{separator.strip()}\t{SEPARATORS}")
     # A sentence that mentions the axes has more words than the table has columns.
     fits = not cells or len(row) <= len(cells) or mark == separator != " "
     return names(row) if has_axes(row) and fits else []

@@ -19,6 +19,7 @@ from facet3d.scans.formats.cloud.layout import (
     refuse_thousands,
 )
 from facet3d.scans.formats.databases import read_if_rma
+from facet3d.scans.formats.depth import table as frame_table
 from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off
 from facet3d.scans.scan import Scan
 from facet3d.scans.tables import cells_of
@@ -37,6 +38,8 @@ def read(file: ScanFile) -> Scan:
         raise ScanError(
             "unreadable", "the file is binary, not rows of x, y and z. Export it as text or as PLY."
         )
+    if separator := frame_table.separator_of(content):
+        return frame_table.read(content, separator, file)
     layout = find_layout(content)
     table = read_columns(content, layout)
     first = int(table.shape[1] == 4 and _has_row_numbers(table))

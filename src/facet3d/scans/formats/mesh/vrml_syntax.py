@@ -47,6 +47,8 @@ class _Parser:
         if depth > _DEEPEST:
             raise malformed("VRML", "its nodes are nested too deeply")
         name, tokens_at_start = None, self.tokens_left
+        # A Collision's proxy is a stand-in for bumping into, and is never shown.
+        siblings = node.children
         while (token := self._next()) != closer:
             if token in (b"", b'"'):
                 raise cut_off("it ends within a node")
@@ -55,7 +57,8 @@ class _Parser:
             if token == b"{":
                 child = Node(word)
                 self.read_body(child, b"}", depth + 1)
-                node.children.append(child)
+                siblings.append(child)
+                siblings = node.children
                 if name is not None:  # Named only once it is whole, so that it cannot contain itself.
                     self.named[name], name = child, None
             elif token == b"[":
@@ -63,7 +66,10 @@ class _Parser:
             elif token == b"DEF":
                 name = self._next()
             elif token == b"USE":
-                node.children.append(self.named.get(self._next(), Node(b"")))
+                siblings.append(self.named.get(self._next(), Node(b"")))
+                siblings = node.children
+            elif token in (b"proxy", b"NULL"):
+                siblings = [] if token == b"proxy" else node.children
             elif token == b"PROTO":
                 self._skip_prototype(depth)
             elif _STARTS_NUMBER.match(token):

@@ -51,7 +51,7 @@ const FAULT = [
 ];
 
 // For these, the first sentence of the service's own message gives the cause. The rest is advice for programmers.
-const HAS_CAUSE = ["unreadable", "too_large", "camera", "not_camera", "mixed_burst", "usage"];
+const HAS_CAUSE = ["unreadable", "too_large", "not_depth", "no_face", "camera", "not_camera", "mixed_burst", "usage"];
 
 /** A verdict. When `changing`, a request that got no answer may still have arrived. */
 export function explained(error, { changing = false } = {}) {

@@ -3,7 +3,7 @@
 import { call, refusal, setup } from "../api.js";
 import { rememberCamera, rememberedCamera, unit } from "./scanner.js";
 
-const LARGEST_CAMERA = 65_536;
+const LARGEST_CAMERA_TABLE = 65_536;
 const HIDDEN = /(^|\/)(\.|__MACOSX\/)/;
 const natural = new Intl.Collator(undefined, { numeric: true }).compare;
 export const CAMERA_FAULTS = ["camera", "no_camera"];
@@ -26,7 +26,7 @@ export async function sortOut(files) {
   const sorted = { scans: [], cameras: [], companions: [], faults: [], others: [] };
   for (const given of files.filter(({ path }) => !HIDDEN.test(path)).sort((a, b) => natural(a.path, b.path))) {
     const [isScan, isLoose] = [ending(given, setup.scans), !given.path.includes("/")];
-    const mayBeCamera = ending(given, setup.cameras) && given.file?.size <= LARGEST_CAMERA;
+    const mayBeCamera = ending(given, setup.cameras) && given.file?.size <= (isScan ? LARGEST_CAMERA_TABLE : setup.max_camera);
     const fault = mayBeCamera && (await cameraFault(given));
     if (mayBeCamera && !fault) sorted.cameras.push(given);
     else if (fault && isLoose && !isScan) sorted.faults.push(fault);

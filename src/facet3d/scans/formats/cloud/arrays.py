@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from facet3d.errors import ScanError
 from facet3d.scans import limits
 from facet3d.scans.camera import CameraSource
-from facet3d.scans.formats.depth import scan_of_depth
+from facet3d.scans.formats.depth.frames import scan_of_depth
 from facet3d.scans.formats.file import ScanFile, cut_off, malformed, not_depth
 from facet3d.scans.formats.records import points_of_columns
 from facet3d.scans.scan import Scan
@@ -20,7 +20,11 @@ _MOST_COLUMNS = 12  # x, y, z, then normals, colours and the like. Anything wide
 
 
 def read(file: ScanFile) -> Scan:
-    stream = io.BytesIO(file.content)
+    return scan_of_array(array_of_npy(file.content), file.camera, file.depth_scale)
+
+
+def array_of_npy(content: bytes) -> NDArray[Any]:
+    stream = io.BytesIO(content)
     try:
         version = np.lib.format.read_magic(stream)
         header = (
@@ -33,12 +37,10 @@ def read(file: ScanFile) -> Scan:
         raise ScanError("unreadable", "the file holds something other than numbers. Save an N x 3 array.")
     limits.check_points(max(shape, default=0))
     limits.check_bytes(math.prod(shape) * dtype.itemsize)
-    if stream.tell() + math.prod(shape) * dtype.itemsize > len(file.content):
+    if stream.tell() + math.prod(shape) * dtype.itemsize > len(content):
         raise cut_off(f"it announces an array of shape {shape} and holds less")
-    values = np.frombuffer(file.content, dtype, math.prod(shape), stream.tell())
-    return scan_of_array(
-        values.reshape(shape, order="F" if by_columns else "C"), file.camera, file.depth_scale
-    )
+    values = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
+    return values.reshape(shape, order="F" if by_columns else "C")
 
 
 def scan_of_array(array: NDArray[Any], camera: CameraSource | None, depth_scale: float | None) -> Scan:

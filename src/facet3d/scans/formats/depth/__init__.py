@@ -1,0 +1,1 @@
+"""Formats that hold a depth frame, which needs its camera."""
