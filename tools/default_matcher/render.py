@@ -14,11 +14,17 @@ from tools.world.sites import World
 PEOPLE, SCANS = 16, 3  # at a site, and of a person
 _SITES_IN_A_SHARD = 64
 
+# A large gallery holds look-alikes of everybody, and a few people drawn at random hold none.
+_FAMILIES, _LIKENESS = 4, 0.35
+
 
 def site_faces(world: World, seed: tuple[int, ...]) -> list[Face]:
     rng = np.random.default_rng(seed)
     site = world.site(rng)
-    return [site.face(rng, person) for person in site.people(rng, PEOPLE) for _ in range(SCANS)]
+    families, own = (site.people(rng, count) - site.ancestor for count in (_FAMILIES, PEOPLE))
+    shared = families.repeat(PEOPLE // _FAMILIES, axis=0)
+    people = site.ancestor + _LIKENESS**0.5 * shared + (1 - _LIKENESS) ** 0.5 * own
+    return [site.face(rng, person) for person in people for _ in range(SCANS)]
 
 
 def render(world: World, folder: Path, sites: int) -> None:

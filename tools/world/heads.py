@@ -55,8 +55,8 @@ class Heads:
             shape += rng.uniform(0.6, 1.1) * _one(rng, self._expressive)
             if rng.random() < 0.3:
                 shape += rng.uniform(0, 0.5) * _one(rng, self._expressive)
-            if rng.random() < 0.12:
-                shape += rng.uniform(0.2, 0.8) * self._jaw_open
+            if rng.random() < 0.2:
+                shape += rng.uniform(0.2, 1) * self._jaw_open
         return shape
 
     def with_hair(self, rng: Generator, shape: Floats) -> props.Surface:

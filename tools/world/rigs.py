@@ -16,6 +16,7 @@ from facet3d.facemodel.sensors import Sensor, random_sensor
 class Rig:
     sensor: Sensor
     multipath: float = 0.0  # the share by which light that bounces twice deepens hollows
+    hollow_size: float = 12.0  # mm, of the hollows that it deepens
     slant_bias: float = 0.0  # mm further away, of a surface at 45 degrees, which returns less light
     smoothing: float = 0.0  # mm, of a filter that also fills holes
     stretch: tuple[float, float] = (1.0, 1.0)  # of x and y, from a wrong focal length
@@ -27,7 +28,7 @@ class Rig:
         if self.multipath or self.slant_bias:
             near = self._blurred(depth, 2.5)[0]
             slope = np.hypot(*np.gradient(near, self.sensor.row_pitch, self.sensor.column_pitch))
-            hollow = np.clip(near - self._blurred(depth, 12)[0], -8, 8)
+            hollow = np.clip(near - self._blurred(depth, self.hollow_size)[0], -8, 8)
             depth = (depth + self.multipath * hollow + self.slant_bias * np.minimum(slope, 2)) * seen
         if self.smoothing:
             smooth, share_seen = self._blurred(depth, self.smoothing)
@@ -60,10 +61,10 @@ def random_rig(rng: Generator) -> Rig:
             "blur": rng.uniform(0, 2),
         }
         rig = Rig(_camera(rng, rig.sensor, pitch, ripple_length=log_uniform(rng, 14, 45), **errors))
-    elif kind < 0.52:
+    elif kind < 0.58:
         pitch = rng.uniform(1.5, 3.2)
         errors = {
-            "noise": rng.uniform(0.7, 1.9),
+            "noise": rng.uniform(0.7, 2.2),
             "ripple": rng.uniform(0.2, 0.8),
             "blur": pitch * rng.uniform(0.3, 0.7),
         }
@@ -71,13 +72,14 @@ def random_rig(rng: Generator) -> Rig:
         rig = Rig(
             sensor,
             multipath=rng.uniform(-0.1, 0.25),
-            slant_bias=rng.normal(0, 1.2),
+            hollow_size=log_uniform(rng, 8, 30),
+            slant_bias=rng.normal(0, 1.8),
             shear=rng.uniform(0, 0.04),
         )
     if rng.random() < 0.12:
         rig = replace(rig, smoothing=log_uniform(rng, 1.5, 8))
-    if rng.random() < 0.25:
-        x, y = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.015, 2)).clip(0.8, 1.22)
+    if rng.random() < 0.45:
+        x, y = np.exp(rng.normal(0.03, 0.11) + rng.normal(0, 0.015, 2)).clip(0.8, 1.28)
         rig = replace(rig, stretch=(x, y))
     return rig
 
@@ -91,7 +93,7 @@ def _camera(rng: Generator, sensor: Sensor, pitch: float, **errors: Any) -> Sens
         column_pitch=pitch,
         distance=rng.uniform(400, 1000),
         holes=log_uniform(rng, 0.001, 0.04),
-        turn=rng.uniform(8, 20),
+        turn=rng.uniform(10, 22),
         step=1,
         **errors,
     )

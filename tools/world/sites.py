@@ -26,9 +26,9 @@ from tools.world.rigs import Rig, random_rig
 
 # How often everybody at a site wears each cover, and how often one scan anywhere does.
 _COVERS = (
-    (covers.mask, 0.015, 0.003),
-    (covers.hand, 0.03, 0.02),
-    (covers.sunglasses, 0.03, 0.015),
+    (covers.mask, 0.008, 0.002),
+    (covers.hand, 0.02, 0.008),
+    (covers.sunglasses, 0.015, 0.006),
     (covers.beard, 0.04, 0.025),
 )
 _SMOOTH_SHARE = 0.4  # of populations
