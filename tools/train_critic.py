@@ -35,15 +35,15 @@ from tools.world import covers
 from tools.world.rigs import random_rig
 from tools.world.sites import Site, World
 
-SEED, CRITIC_SCENES, VERIFIER_SCENES = 2, 22_000, 6000
-_MASKED_SHARE, _OTHERWISE_COVERED_SHARE = 0.14, 0.2
+SEED, CRITIC_SCENES, VERIFIER_SCENES = 2, 22_000, 9000
+_COVERS = {covers.mask: 0.11, covers.hand: 0.13, covers.sunglasses: 0.1, covers.beard: 0.1}  # shares of heads
 
 
 class Scene(NamedTuple):
     cloud: Floats
     turn: Floats | None = None  # from face axes to the cloud's, if it holds a head of the right size
     covered: bool = False
-    masked: bool = False
+    hidden: bool = False  # by a cover that can be taken off, which is to be refused
 
     def errors(self, poses: Floats) -> Floats:
         """Of each pose: up to 1 where it is the face's, and from 1.4 where it is surely not."""
@@ -52,15 +52,14 @@ class Scene(NamedTuple):
         angles = (
             np.degrees(Rotation.from_matrix(poses[:, :, :3] @ self.turn).magnitude()) if len(poses) else []
         )
-        # A mask need only be found, and it pulls the pose.
-        return np.asarray(
-            np.maximum(angles, np.linalg.norm(poses[:, :, 3], axis=1)) / (22 if self.masked else 16)
-        )
+        # A hidden face need only be found, and its cover pulls the pose.
+        reach = 22 if self.hidden else 16
+        return np.asarray(np.maximum(angles, np.linalg.norm(poses[:, :, 3], axis=1)) / reach)
 
     def verdict(self, error: float, best: bool) -> Verdict | None:
         """On a pose with that error, or None where it is open to argument."""
         if error < 1:
-            return "covered" if self.masked else "face"
+            return "covered" if self.hidden else "face"
         if self.covered and error < 3:  # The cover has pulled the pose away.
             return "covered" if best else None
         return "clutter" if error > 1.4 else None
@@ -84,13 +83,11 @@ def meshed_head(rng: Generator, site: Site) -> Floats:
 
 def head(rng: Generator, world: World) -> Scene:
     """In any orientation. One that is read in a wrong unit is not a face."""
-    site, luck = world.site(rng, built_in_share=0.3, unusual_share=0.33), rng.random()
-    makes = [covers.hand, covers.sunglasses, covers.beard]
-    masked, covered = luck < _MASKED_SHARE, luck < _MASKED_SHARE + _OTHERWISE_COVERED_SHARE
-    if masked:
-        cloud = sensed_head(rng, replace(site, cover=covers.mask(rng)))
-    elif covered:
-        cloud = sensed_head(rng, replace(site, cover=makes[rng.integers(len(makes))](rng)))
+    site, hidden = world.site(rng, built_in_share=0.3, unusual_share=0.33), False
+    kind = int(np.searchsorted(np.cumsum([*_COVERS.values()]), rng.random()))
+    if covered := kind < len(_COVERS):
+        make = [*_COVERS][kind]
+        cloud, hidden = sensed_head(rng, replace(site, cover=make(rng))), make is not covers.beard
     elif rng.random() < 0.12:
         cloud = meshed_head(rng, world.site(rng, built_in_share=1))
     else:
@@ -100,7 +97,7 @@ def head(rng: Generator, world: World) -> Scene:
         cloud = cloud[cloud[:, :2] @ [np.cos(direction), np.sin(direction)] < rng.uniform(5, 60)]
     size = 1 if rng.random() < 0.88 else rng.choice([rng.uniform(0.35, 0.55), rng.uniform(1.8, 3)])
     turn = Rotation.random(rng=rng).as_matrix()
-    return Scene((cloud @ turn.T * size).astype(np.float32), turn if size == 1 else None, covered, masked)
+    return Scene((cloud @ turn.T * size).astype(np.float32), turn if size == 1 else None, covered, hidden)
 
 
 def clutter(rng: Generator) -> Scene:

@@ -49,14 +49,10 @@ def _clarity(surface: Surface) -> float:
 def _cause(surface: Surface, points: Floats) -> Hint:
     if _clarity(surface) < _coverage(surface):
         return "too_far"
-    x, y, z = points.T
-    rows = np.rint((grid.TOP - y) / grid.PITCH).clip(0, grid.ROWS - 1).astype(int)
-    columns = np.rint((x - grid.LEFT) / grid.PITCH).clip(0, grid.COLUMNS - 1).astype(int)
-    in_front = (z > surface.depth[rows, columns] + 4) & (grid.CROP & ~surface.observed)[rows, columns]
-    missing_pixels = np.count_nonzero(grid.CROP & ~surface.observed)
-    if in_front.sum() * (surface.spacing / grid.PITCH) ** 2 > 0.25 * missing_pixels:
+    missing = grid.CROP & ~surface.observed
+    if surface.hidden[missing].sum() > 0.25 * np.count_nonzero(missing):
         return "occluded"
 
     # A turned head shows much of one of its sides, which a face at the edge of the frame does not.
-    side = x[z < -75]
+    side = points[points[:, 2] < -75, 0]
     return "turned" if len(side) > 0.12 * len(points) and abs(np.sign(side).mean()) > 0.8 else "cut_off"

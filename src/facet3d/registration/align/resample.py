@@ -14,12 +14,14 @@ from facet3d.registration.reference import Reference
 _GRID = np.array([grid.LEFT, grid.TOP, grid.PITCH])
 _SKIN_REACH = 9.0  # mm; what lies further from the fitted face is not skin
 _TRUST_IN_SURROUNDINGS = 0.12  # in points per pixel
+_COVER_GAP = 4.0  # mm
 _LEAST_DENSITY = 0.3  # of the scan's usual one, for a pixel to count as observed
 
 
 class Surface(NamedTuple):
     depth: Floats
     observed: Bools
+    hidden: Floats  # about 1 where something that is not skin lies before it
     noise: float  # mm
     spacing: float  # mm between points
 
@@ -29,7 +31,9 @@ def resample(points: Floats, skin: Floats, expected: Floats) -> Surface:
     depth, density, noise = _resample(points, skin, expected, _GRID)
     usual = float(np.vdot(density, density) / max(density.sum(), 1e-6))
     observed = (density > _LEAST_DENSITY * min(usual, 1)) & grid.CROP
-    return Surface(depth, observed, noise, grid.PITCH / math.sqrt(max(usual, 1e-6)))
+    usual = max(usual, 1e-6)
+    hidden = _points_in_front(points, skin, depth, _GRID) / np.float32(usual)
+    return Surface(depth, observed, hidden, noise, grid.PITCH / math.sqrt(usual))
 
 
 @kernel
@@ -65,6 +69,13 @@ def _resample(points: Floats, skin: Floats, expected: Floats, layout: Floats) ->
     for pixel in np.ndindex(depth.shape):
         depth[pixel] += expected[pixel]
     return depth, density, noise
+
+
+@kernel
+def _points_in_front(points: Floats, skin: Floats, depth: Floats, layout: Floats) -> Floats:
+    """How many lie before each pixel, of those that are not skin."""
+    samples = _over_expected(points, (skin == 0).astype(np.float32), depth, layout)
+    return _splat(samples[samples[:, 2] > _COVER_GAP], *depth.shape)[1]
 
 
 @kernel

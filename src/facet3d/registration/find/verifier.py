@@ -13,9 +13,12 @@ from facet3d.registration.reference import Reference
 
 VERIFIER_FILE = tensorfile.DATA / "verifier.safetensors"
 
-# A face is covered if it wears a mask, or if something else hides so much that it cannot be aligned.
+# A face is covered by a mask, a hand or sunglasses, or by anything else that keeps it from being aligned.
 Verdict = Literal["clutter", "face", "covered"]
 VERDICTS: tuple[Verdict, ...] = ("clutter", "face", "covered")
+
+# In logs. Covers are far rarer in use than in training, and shallow eye sockets look a little like sunglasses.
+_COVER_ODDS = 3.0
 
 
 def verdict(surface: Surface, odds: float, reference: Reference, least_odds: float) -> Verdict:
@@ -25,13 +28,17 @@ def verdict(surface: Surface, odds: float, reference: Reference, least_odds: flo
     """
     weights = _weights()
     hidden = np.maximum(features_of(surface, odds, reference) @ weights["hidden"] + weights["hidden_bias"], 0)
-    scores = hidden @ weights["output"] + weights["output_bias"]
-    return VERDICTS[int(np.argmax(scores + np.array([least_odds, 0, 0])))]
+    clutter, face, covered = hidden @ weights["output"] + weights["output_bias"]
+    if max(face, covered) < clutter + least_odds:
+        return "clutter"
+    return "covered" if covered > face + _COVER_ODDS else "face"
 
 
 def features_of(surface: Surface, odds: float, reference: Reference) -> Floats:
     images = _images(surface.depth, surface.observed.astype(np.float32), reference.depth)
-    return np.concatenate([*images, [min(odds, 8) / 3, min(surface.noise, 3)]], axis=None, dtype=np.float32)
+    hidden = np.minimum(_folded_means(surface.hidden, 8), 1) * 2
+    numbers = [min(odds, 8) / 3, min(surface.noise, 3)]
+    return np.concatenate([*images, hidden, numbers], axis=None, dtype=np.float32)
 
 
 @kernel
