@@ -96,3 +96,25 @@ def test_the_rate_holds_for_pooled_templates_of_fresh_people():
     scores = calibration.scores(roster.compare(roster.templates))[np.triu_indices(1000, 1)]
     assert calibration.pairs == 200 * 199 // 2
     assert 1e-4 < np.mean(scores >= 3) <= 1e-3
+
+
+def updated(people, shift):
+    """A calibration for standard normal strangers, updated on some who score higher by `shift`."""
+    pairs = people * (people - 1) // 2
+    scores = stats.norm(shift).ppf((np.arange(pairs) + 0.5) / pairs)
+    deviates = np.linspace(-3, 9, 100)
+    prior = Calibration(tuple(deviates), tuple(-np.log10(stats.norm.sf(deviates))), "simulation", 10**6)
+    calibration = prior.updated([Sample(scores, pairs)])
+    return np.interp(4, calibration.levels, calibration.raw) - stats.norm.isf(1e-4)
+
+
+@pytest.mark.parametrize("people", [10, 200, 2000])
+def test_strangers_who_score_as_expected_leave_a_calibration_where_it_was(people):
+    assert updated(people, 0) == pytest.approx(0, abs=0.005)
+
+
+@pytest.mark.parametrize("shift", [-0.8, 0.8])
+def test_more_people_move_a_calibration_further_towards_the_truth(shift):
+    shares = [updated(people, shift) / shift for people in (10, 200, 2000)]
+    assert 0 < shares[0] < shares[1] < shares[2] < 1
+    assert shares[2] > 0.85

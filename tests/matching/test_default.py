@@ -11,14 +11,15 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import facet3d
-from facet3d.errors import ModelError, TooFewScansError
+from facet3d.errors import ModelError
 from facet3d.facemodel import SENSORS, props, simulate_scan
 from facet3d.facemodel.model import head_model
 from facet3d.facemodel.people import draw_person
 from facet3d.facemodel.simulator import scan_surfaces
+from facet3d.matching import train_model
 from facet3d.matching.calibration.degradation import DEGRADATIONS
 from facet3d.matching.default import DefaultMatcher
-from facet3d.matching.default.adaptation import whitening
+from facet3d.matching.default.adaptation import carried_over, whitening
 from facet3d.matching.default.matcher import distances
 from facet3d.matching.default.network import Network
 from facet3d.registration import realign
@@ -137,13 +138,32 @@ def test_adapting_discounts_what_varies_within_people():
     vectors = rng.normal(size=(400, 16))[people] + rng.normal(size=(1600, 16)) * np.r_[3, [0.3] * 15]
     gains = np.diag(whitening(vectors, people))
     assert gains[0] < gains[1:].min() / 4
-    with pytest.raises(TooFewScansError, match="second scans"):
-        whitening(vectors, np.arange(1600))
+    assert whitening(vectors, np.arange(1600)) == pytest.approx(np.eye(16), abs=1e-6)
+
+
+def test_a_calibration_follows_its_strangers_through_an_adaptation(model):
+    def adapt(raw):
+        return 1 - 1.1 * (1 - raw) ** 0.8
+
+    before, raw = np.random.default_rng(0).uniform(0, 0.8, 50), np.array([0.5, 0.87, 0.95])
+    moved = carried_over(model.calibration, before, adapt(before))
+    assert moved.scores(adapt(raw)) == pytest.approx(model.calibration.scores(raw), abs=0.01)
+    assert moved.floor == pytest.approx(adapt(model.calibration.floor))
+
+
+def test_adapting_on_ten_people_keeps_other_peoples_scores(model, face_of):
+    faces = [face_of(person, session) for person in range(10) for session in range(2)]
+    adapted = train_model(faces, np.arange(10).repeat(2))
+    first, second = ([face_of(person, session) for person in range(10, 16)] for session in range(2))
+    before, after = (each.scores(each.encode(first), each.encode(second)) for each in (model, adapted))
+    assert adapted.calibration.source == "user"
+    assert np.median(after.diagonal()) > 0.9 * np.median(before.diagonal())
+    assert after[~np.eye(6, dtype=bool)].max() < 4
 
 
 def test_an_adapted_matcher_is_stored_without_loss(model, face_of):
     faces = [face_of(person, session) for person in range(4) for session in range(2)]
-    adapted = model.matcher.adapted(faces, np.arange(4).repeat(2))
+    adapted = model.matcher.adapted(model.encode(faces), np.arange(4).repeat(2))
     assert not np.array_equal(adapted.encode(faces), model.encode(faces))
     assert DefaultMatcher.from_state(*adapted.state()).encode(faces) == pytest.approx(
         adapted.encode(faces), abs=1e-5

@@ -26,8 +26,9 @@ def test_a_trained_model_names_new_people_and_turns_strangers_away(crowd, traine
     wrong = sum(answer != name for answer, name in named)
     assert len(named) - wrong > len(roster) / 2
     assert wrong <= loose.fpir * len(answers)
-    held_out = round(len(set(crowd.names[crowd.known])) / 3)
-    assert (model.calibration.source, model.calibration.pairs) == ("user", math.comb(held_out, 2))
+    folds = [len(fold) for fold in np.array_split(np.unique(crowd.names[crowd.known]), 3)]
+    pairs = sum(math.comb(size, 2) for size in folds) if name == "default" else math.comb(folds[1], 2)
+    assert (model.calibration.source, model.calibration.pairs) == ("user", pairs)
 
 
 @pytest.mark.parametrize("name", ["cloud-ica", "depth-dct+block-dct-ranks"])

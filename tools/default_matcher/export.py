@@ -13,7 +13,6 @@ from onnxruntime import quantization
 
 from facet3d.arrays import Floats
 from facet3d.matching.default import DefaultMatcher
-from facet3d.matching.default.matcher import FEATURES
 from facet3d.matching.default.network import Network
 from tools.default_matcher.encoder import Encoder
 from tools.default_matcher.train import Faces
@@ -50,7 +49,7 @@ def exported(encoder: Encoder, sites: Sequence[Faces]) -> DefaultMatcher:
         )
         model = onnx.load(quantised)
     _halve_matrices(model.graph)
-    return DefaultMatcher(Network(model.SerializeToString()), np.eye(FEATURES, dtype=np.float32))
+    return DefaultMatcher(Network(model.SerializeToString()))
 
 
 def _halve_matrices(graph: onnx.GraphProto) -> None:

@@ -14,7 +14,7 @@ from facet3d.errors import UsageError
 from facet3d.matching.embedding.matcher import SCORES, EmbeddingMatcher, Scorer, check_is_named
 from facet3d.matching.faceset import FaceSet, Representation
 from facet3d.matching.fusion import FusedMatcher
-from facet3d.matching.matcher import Matcher
+from facet3d.matching.matcher import Matcher, encode_all
 from facet3d.matching.model import Model
 from facet3d.matching.own import sizes
 from facet3d.matching.own.encoder import Encoder
@@ -153,7 +153,9 @@ class Method:
         """
         if self.is_default:
             shipped: Any = Model.default().matcher
-            matcher: Matcher = shipped.adapted(faces, people) if adapt else shipped
+            matcher: Matcher = shipped
+            if adapt:
+                matcher = shipped.adapted(encode_all(shipped, faces), person_numbers(people, len(faces)))
             return matcher
         faces, numbers = FaceSet.of(faces), person_numbers(people, len(faces))
         if self.representation is None:

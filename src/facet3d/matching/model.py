@@ -173,9 +173,12 @@ class Model:
             notes.append("The model was trained with another version of facet3d's features. Train it again.")
         return tuple(notes)
 
-    def calibrated(self, templates: Floats, people: People) -> "Model":
-        """The same matcher, calibrated on (n, width) templates of the user's own people, one per scan."""
-        calibration = calibrate(self.matcher, templates, people)
+    def calibrated(self, templates: Floats, people: People, *, afresh: bool = False) -> "Model":
+        """The same matcher, calibrated on (n, width) templates of the user's own people, one per scan.
+
+        The calibration moves as far as these people support. With `afresh` it rests on them alone.
+        """
+        calibration = calibrate(self.matcher, templates, people, prior=None if afresh else self.calibration)
         if calibration.floor is None:
             calibration = replace(calibration, floor=self.calibration.floor)
         return replace(self, calibration=calibration)

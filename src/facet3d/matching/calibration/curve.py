@@ -16,7 +16,6 @@ from facet3d.metrics import trials_needed
 
 MIN_PEOPLE = 5
 
-
 # A quantile is trusted while this many pairs of people lie above it. The tail is extrapolated from there.
 _PAIRS_ABOVE = 10
 
@@ -93,6 +92,32 @@ class Calibration:
             raw = np.tanh(np.minimum(raw, _fisher_z(np.ones(1))))
         # The margin multiplies the odds, which keeps every rate below 1.
         levels = np.log10(1 + (1 / _rates_above(_DEVIATES) - 1) / margin)
+        return cls._through(raw, levels, source, pairs, genuine)
+
+    def updated(self, conditions: Iterable[Sample], genuine: Sample | None = None) -> "Calibration":
+        """This curve, moved towards the user's own strangers only as far as their number supports.
+
+        It stays wherever it lies within their sampling error. Beyond the rates that they can measure, it
+        keeps its shape.
+        """
+        levels, raw, pairs = -np.log10(_rates_above(_DEVIATES)), np.full(len(_DEVIATES), -np.inf), 0
+        prior = np.interp(levels, self.levels, self.raw)
+        for sample in conditions:
+            trials, last = _reach(sample)
+            deviates = np.minimum(_DEVIATES, last)
+            allowance = np.maximum(deviates, 1) / trials ** (1 / 3)
+            # Cohort normalisation already guards searches among alike people, so tightening takes more.
+            least, most = _quantiles(sample, np.array([deviates - 2 * allowance, deviates + allowance]))
+            moved = np.interp(deviates, _DEVIATES, prior).clip(least, most)
+            shift = np.interp(moved[-1], prior, _DEVIATES) - last
+            beyond = np.interp(_DEVIATES + shift, _DEVIATES, prior).clip(moved[-1])
+            raw, pairs = np.maximum(raw, np.where(deviates < last, moved, beyond)), max(pairs, sample.pairs)
+        return self._through(raw, levels, "user", pairs, genuine)
+
+    @classmethod
+    def _through(
+        cls, raw: Floats, levels: Floats, source: Source, pairs: int, genuine: Sample | None
+    ) -> "Calibration":
         # Where scores tie, the lowest level holds.
         rising = np.diff(raw, prepend=-np.inf) > 0
         curve = cls(tuple(raw[rising].tolist()), tuple(levels[rising].tolist()), source, pairs)
@@ -147,17 +172,10 @@ def _floor(genuine: Sample) -> float:
 
 def _raw_at(deviates: Floats, sample: Sample) -> Floats:
     """The scores that are exceeded no more often than a normal variable exceeds `deviates`."""
-    # Scans of the same two people score alike, so they make one trial between them.
-    trials = min(sample.pairs, len(sample.scores))
-    # An allowance for the luck of the draw. It covered nine in ten draws of 7 to 100 simulated people.
+    trials, last = _reach(sample)
+    # An allowance for sampling error. It covered nine in ten draws of 7 to 100 simulated people.
     deviates = deviates + np.maximum(deviates, 0) / trials ** (1 / 3)
-    last = max(-NormalDist().inv_cdf(min(_PAIRS_ABOVE / trials, 0.5)), 1)
-    measurable = np.append(np.minimum(deviates, last), [0, last / 2, last])
-    # One sort is many times faster than the partitions that np.quantile would make.
-    ordered = np.sort(sample.scores)
-    quantiles = ordered[np.ceil((1 - _rates_above(measurable)) * (len(ordered) - 1)).astype(int)].astype(
-        float
-    )
+    quantiles = _quantiles(sample, np.append(np.minimum(deviates, last), [0, last / 2, last]))
     measured, (median, middle, highest) = quantiles[:-3], quantiles[-3:]
     # The tail goes on as a normal one, which is a straight line here. If the measured part bends
     # upwards, as an exponential tail does, the bend goes on, doubled: it tends to grow.
@@ -166,5 +184,18 @@ def _raw_at(deviates: Floats, sample: Sample) -> Floats:
     return np.asarray(measured + np.maximum(deviates - last, 0) * (slope + bend * deviates))
 
 
+def _reach(sample: Sample) -> tuple[int, float]:
+    """Its independent trials, and the normal deviate of the lowest rate that they can measure."""
+    # Scans of the same two people score alike, so they make one trial between them.
+    trials = min(sample.pairs, len(sample.scores))
+    return trials, max(-NormalDist().inv_cdf(min(_PAIRS_ABOVE / trials, 0.5)), 1)
+
+
+def _quantiles(sample: Sample, deviates: Floats) -> Floats:
+    # One sort is many times faster than the partitions that np.quantile would make.
+    ordered = np.sort(sample.scores)
+    return ordered[np.ceil((1 - _rates_above(deviates)) * (len(ordered) - 1)).astype(int)].astype(float)
+
+
 def _rates_above(deviates: Floats) -> Floats:
-    return np.array([math.erfc(deviate / math.sqrt(2)) / 2 for deviate in deviates])
+    return np.asarray(np.vectorize(math.erfc)(deviates / math.sqrt(2)) / 2)

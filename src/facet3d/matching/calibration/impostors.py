@@ -33,6 +33,7 @@ def calibrate(
     margin: float = 1.0,
     groups: People | None = None,
     copies: Bools | None = None,
+    prior: Calibration | None = None,
 ) -> Calibration:
     """A calibration that holds for single and pooled templates, within and between `groups`.
 
@@ -42,6 +43,7 @@ def calibrate(
         margin: multiplies every measured rate.
         groups: a label for each scan, such as its sensor.
         copies: marks scans that were made from the others. They serve as strangers only.
+        prior: a calibration of this matcher to start from, which moves only as far as these people support.
     """
     numbers = person_numbers(people, len(templates))
     count = len(set(numbers))
@@ -58,12 +60,14 @@ def calibrate(
     pairings = itertools.combinations_with_replacement(sides or [_sampled((templates, numbers))], 2)
     conditions = (impostors_between(matcher, *pair) for pair in pairings)
     originals = np.ones(len(numbers), bool) if copies is None else ~copies
-    genuine = _genuine(matcher, templates[originals], numbers[originals])
+    genuine = genuine_among(matcher, templates[originals], numbers[originals])
+    if prior:
+        return prior.updated(conditions, genuine)
     cosines = matcher.kind in ("default", "network")
     return Calibration.fit(conditions, source=source, margin=margin, genuine=genuine, cosines=cosines)
 
 
-def _genuine(matcher: Matcher, templates: Floats, numbers: Ints) -> Sample | None:
+def genuine_among(matcher: Matcher, templates: Floats, numbers: Ints) -> Sample | None:
     repeated = [scans[:_MOST_OF_ONE_PERSON] for scans in scans_of_each(numbers) if len(scans) > 1]
     scores, pairs = [], 0
     for scans in repeated[:_MOST_TEMPLATES]:

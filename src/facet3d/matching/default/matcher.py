@@ -1,16 +1,15 @@
 """The default matcher: one scan of a person is enough, and adding people needs no training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from facet3d.arrays import Floats
-from facet3d.matching.default.adaptation import whitening
+from facet3d.arrays import Floats, Ints
+from facet3d.matching.default.adaptation import unit, whitened, whitening
 from facet3d.matching.default.network import Network
-from facet3d.matching.matcher import State, encode_all
-from facet3d.matching.people import People, person_numbers
+from facet3d.matching.matcher import State
 from facet3d.registration.face import Face
 from facet3d.tensorfile import Arrays
 
@@ -47,7 +46,7 @@ class DefaultMatcher:
     """
 
     network: Network
-    adaptation: Floats
+    adaptation: Floats | None = None
 
     kind: ClassVar[str] = "network"
 
@@ -66,8 +65,8 @@ class DefaultMatcher:
             template[:] = self.network(
                 **{name: image[None].astype(np.float32) for name, image in images.items()}
             )
-            own = template[:FEATURES]
-            own[:] = unit(own @ self.adaptation) * np.linalg.norm(own)
+            if self.adaptation is not None:  # One at a time, since rounding depends on a product's size.
+                template[:] = whitened(template[None], self.adaptation)
         return templates
 
     def pool(self, templates: Floats) -> Floats:
@@ -82,19 +81,14 @@ class DefaultMatcher:
     def search_vectors(self, templates: Floats) -> Floats:
         return templates
 
-    def adapted(self, faces: Sequence[Face], people: People) -> "DefaultMatcher":
-        """The same network, trusting less whatever varies between the scans of each of these people."""
-        directions = unit(encode_all(self, faces)[:, :FEATURES])
-        correction = whitening(directions, person_numbers(people, len(faces)))
-        return replace(self, adaptation=(self.adaptation @ correction).astype(np.float32))
+    def adapted(self, templates: Floats, people: Ints) -> "DefaultMatcher":
+        """The same network, fitted to the people of these unadapted templates."""
+        return DefaultMatcher(self.network, whitening(templates[:, :FEATURES], people))
 
     def state(self) -> State:
-        return {"graph": np.frombuffer(self.network.graph, np.uint8), "adaptation": self.adaptation}, {}
+        adaptation = {} if self.adaptation is None else {"adaptation": self.adaptation}
+        return {"graph": np.frombuffer(self.network.graph, np.uint8), **adaptation}, {}
 
     @classmethod
     def from_state(cls, arrays: Arrays, settings: dict[str, Any]) -> "DefaultMatcher":
-        return cls(Network(arrays["graph"].tobytes()), arrays["adaptation"])
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+        return cls(Network(arrays["graph"].tobytes()), arrays.get("adaptation"))

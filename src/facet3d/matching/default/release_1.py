@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from facet3d.arrays import Bools, Floats
-from facet3d.matching.default.matcher import unit
+from facet3d.matching.default.adaptation import unit
 from facet3d.matching.default.network import Network
 from facet3d.matching.matcher import State
 from facet3d.registration import Face, grid

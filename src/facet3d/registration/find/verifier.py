@@ -17,7 +17,7 @@ VERIFIER_FILE = tensorfile.DATA / "verifier.safetensors"
 Verdict = Literal["clutter", "face", "covered"]
 VERDICTS: tuple[Verdict, ...] = ("clutter", "face", "covered")
 
-# In logs. Covers are far rarer in use than in training, and shallow eye sockets look a little like sunglasses.
+# In logs. Covers are far rarer in use than in training, and shallow eye sockets can look like sunglasses.
 _COVER_ODDS = 3.0
 
 
