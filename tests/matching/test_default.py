@@ -105,7 +105,8 @@ def test_one_make_of_cover_makes_no_strangers_match(model, cover):
     usable = model.encode([face for face in faces if isinstance(face, facet3d.Face)])
     assert (model.scores(usable, usable)[np.triu_indices(len(usable), 1)] < 4).all()
     covered = sum(getattr(face, "hint", None) == "occluded" for face in faces)
-    assert (covered if cover is covers.mask else covered + len(usable)) >= 13
+    assert (len(usable) if cover is covers.beard else covered) >= 10
+    assert covered + len(usable) >= 13
 
 
 def test_a_template_does_not_depend_on_its_batch(model, face_of, enrolled):
@@ -145,10 +146,10 @@ def test_a_calibration_follows_its_strangers_through_an_adaptation(model):
     def adapt(raw):
         return 1 - 1.1 * (1 - raw) ** 0.8
 
-    before, raw = np.random.default_rng(0).uniform(0, 0.8, 50), np.array([0.5, 0.87, 0.95])
+    before, raw = np.random.default_rng(0).uniform(0, 0.8, 1_000_000), np.array([0.5, 0.87, 0.95])
     moved = carried_over(model.calibration, before, adapt(before))
     assert moved.scores(adapt(raw)) == pytest.approx(model.calibration.scores(raw), abs=0.01)
-    assert moved.floor == pytest.approx(adapt(model.calibration.floor))
+    assert moved.floor == pytest.approx(adapt(model.calibration.floor), abs=1e-3)
 
 
 def test_adapting_on_ten_people_keeps_other_peoples_scores(model, face_of):

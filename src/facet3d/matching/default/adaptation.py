@@ -20,6 +20,7 @@ _VARIETY_AS_NOISE = 0.15
 
 _FOLDS = 3
 _NEAR_SHARE = 0.4  # of the pairs of strangers, which show how the scores near a threshold move
+_PRIOR_PAIRS = 400  # count for a slope of 1, since it is followed far past the pairs that show it
 
 
 def whitening(features: Floats, people: Ints, share: float = 1) -> Floats:
@@ -54,10 +55,10 @@ def cross_fitted(templates: Floats, people: Ints, features: int) -> Iterator[tup
 def carried_over(calibration: Calibration, before: Floats, after: Floats) -> Calibration:
     """For adapted templates, from the raw scores of the same strangers before and after adapting.
 
-    Their log distances keep to a line in a quantile plot. As the pairs are the same, a few people fix it.
+    Their log distances keep to a line in a quantile plot. As the pairs are the same, few are needed.
     """
     old, new = (np.log(1 - np.sort(raw)[-math.ceil(len(raw) * _NEAR_SHARE) :]) for raw in (before, after))
-    slope = new.std() / old.std() if np.ptp(old) and np.ptp(new) else 1
+    slope = ((new.var() + 1e-12) / (old.var() + 1e-12)) ** (len(old) / (len(old) + _PRIOR_PAIRS) / 2)
 
     def moved(raw: ArrayLike) -> Floats:
         return np.asarray(1 - np.exp(new.mean() + slope * (np.log(np.subtract(1, raw)) - old.mean())))

@@ -29,9 +29,9 @@ def verdict(surface: Surface, odds: float, reference: Reference, least_odds: flo
     weights = _weights()
     hidden = np.maximum(features_of(surface, odds, reference) @ weights["hidden"] + weights["hidden_bias"], 0)
     clutter, face, covered = hidden @ weights["output"] + weights["output_bias"]
-    if max(face, covered) < clutter + least_odds:
-        return "clutter"
-    return "covered" if covered > face + _COVER_ODDS else "face"
+    if covered > max(face + _COVER_ODDS, clutter + least_odds):
+        return "covered"
+    return "face" if face > clutter + least_odds else "clutter"
 
 
 def features_of(surface: Surface, odds: float, reference: Reference) -> Floats:
