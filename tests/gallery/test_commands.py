@@ -117,7 +117,7 @@ def test_looking_after_people(cli, gallery, path, tmp_path):
 def test_calibrate_says_when_pairs_are_too_few(cli, empty, path):
     empty.enroll_many((f"p{person}", invented_face(person)) for person in range(30))
     run = cli("gallery", "calibrate", path)
-    assert (run.status, "435 pairs" in run.stderr, empty.model.calibration.source) == (2, True, "simulation")
+    assert (run.status, "is extrapolated" in run.stderr, empty.model.calibration.source) == (0, True, "user")
     assert cli("gallery", "calibrate", path, "--fmr", "1%", "--json").records[0]["pairs"] == 435
     assert (empty.model.calibration.source, empty.rates.fmr) == ("user", 0.01)
 

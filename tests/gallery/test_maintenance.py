@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from invented_faces import invented_face, invented_model
+from invented_faces import invented_face
 
 from facet3d.errors import GalleryError, ScanError, TooFewScansError
 from facet3d.gallery import Gallery, rebuilding, search
@@ -120,11 +120,10 @@ def test_a_rebuild_that_moves_people_during_the_scan_loses_nobody(real, face_of,
 
 def test_calibration_holds_strangers_to_the_rate_asked_for(empty, path):
     empty.enroll_many((f"p{person}", invented_face(person)) for person in range(60))
-    with pytest.raises(TooFewScansError, match="1,770 pairs"):
-        empty.calibrate()
-    assert empty.model.calibration == invented_model().calibration
-
-    assert empty.calibrate(fmr=0.05).pairs == 1770
+    first = empty.calibrate(fmr=0.05)
+    assert first.pairs == 1770
+    assert empty.calibrate(force=True) != first
+    assert empty.calibrate() == first
     with Gallery(path) as other:
         results = [other.verify(f"p{person % 60}", invented_face(person)) for person in range(100, 1100)]
     assert {result.calibration for result in results} == {"user"}

@@ -143,7 +143,7 @@ def calibrate(
     fmr: Fmr = None,
     fpir: Fpir = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Extrapolate if there are too few pairs for the rate.")
+        bool, typer.Option("--force", help="Rest on the enrolled people alone, however few.")
     ] = False,
 ) -> None:
     """Set the thresholds from the enrolled people, and keep the rates that are given."""

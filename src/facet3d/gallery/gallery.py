@@ -306,7 +306,7 @@ class Gallery:
     ) -> Calibration:
         """Set the thresholds from the enrolled people, and keep the rates that are given.
 
-        Raises TooFewScansError if there are too few pairs of people to support `fmr`, unless forced.
+        The model's own move as far as these people support. With `force` they rest on these people alone.
         """
         self.migrate()  # which would otherwise discard this calibration
         return _despite_rebuilds(lambda: maintenance.calibrate(self._store, fmr, fpir, force))

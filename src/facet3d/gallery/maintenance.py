@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from facet3d.errors import GalleryError, TooFewScansError
+from facet3d.errors import GalleryError
 from facet3d.gallery.errors import GalleryBusyError
 from facet3d.gallery.storage import expiry, format_1, people, scans
 from facet3d.gallery.storage.store import Store
@@ -18,19 +18,15 @@ CALIBRATION_PEOPLE = 4000
 
 def calibrate(store: Store, fmr: float | None, fpir: float | None, force: bool) -> Calibration:
     with store.reading() as transaction:
-        model, rates = transaction.model(), transaction.rates(fmr, fpir)
+        # From the model's own calibration, so that nothing is left of people who have gone.
+        model, rates = transaction.embedded_model(), transaction.rates(fmr, fpir)
+        transaction.model(encoded_by=model)
         everyone = people.listing(transaction).tolist()
         sample = random.Random(0).sample(everyone, min(len(everyone), CALIBRATION_PEOPLE))
         templates = [scans.templates(transaction, row.scans) for row in people.at(transaction, sample)]
     owners = np.repeat(np.arange(len(templates)), [len(theirs) for theirs in templates])
     stacked = np.concatenate([np.empty((0, model.matcher.width), np.float32), *templates])
-    calibration = model.calibrated(stacked, owners).calibration
-    shortfall = calibration.shortfall(rates.fmr)
-    if shortfall and not force:
-        raise TooFewScansError(
-            f"{shortfall} The thresholds are unchanged. Enrol more people, ask for a higher rate (--fmr), "
-            "or use force (--force) to extrapolate."
-        )
+    calibration = model.calibrated(stacked, owners, afresh=force).calibration
     with store.writing() as transaction:
         transaction.model(encoded_by=model)
         transaction.set_calibration(calibration, rates)

@@ -194,7 +194,7 @@ def _reach(sample: Sample) -> tuple[int, float]:
 def _quantiles(sample: Sample, deviates: Floats) -> Floats:
     # One sort is many times faster than the partitions that np.quantile would make.
     ordered = np.sort(sample.scores)
-    return ordered[np.ceil((1 - _rates_above(deviates)) * (len(ordered) - 1)).astype(int)].astype(float)
+    return np.asarray(ordered[np.ceil((1 - _rates_above(deviates)) * (len(ordered) - 1)).astype(int)], float)
 
 
 def _rates_above(deviates: Floats) -> Floats:
