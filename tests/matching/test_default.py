@@ -94,7 +94,7 @@ def test_one_scan_finds_people_across_sensors_and_expressions(model, enrolled, s
 @pytest.mark.parametrize("cover", [covers.hand, covers.sunglasses, covers.beard, covers.mask])
 def test_one_make_of_cover_makes_no_strangers_match(model, cover):
     rng, heads = np.random.default_rng(5), head_model()
-    wear, faces = cover(rng), []
+    wear, faces = cover(np.random.default_rng(2)), []  # This hand is over the mouth.
     for _ in range(16):
         person = draw_person(rng, heads, 0.8)
         head = props.head_with_hair(
