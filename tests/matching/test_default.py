@@ -105,8 +105,8 @@ def test_one_make_of_cover_makes_no_strangers_match(model, cover):
     usable = model.encode([face for face in faces if isinstance(face, facet3d.Face)])
     assert (model.scores(usable, usable)[np.triu_indices(len(usable), 1)] < 4).all()
     covered = sum(getattr(face, "hint", None) == "occluded" for face in faces)
-    assert (len(usable) if cover is covers.beard else covered) >= 10
-    assert covered + len(usable) >= 13
+    expected = {covers.mask: covered, covers.hand: covered, covers.beard: len(usable)}
+    assert expected.get(cover, covered + len(usable)) >= 13
 
 
 def test_a_template_does_not_depend_on_its_batch(model, face_of, enrolled):
