@@ -95,9 +95,10 @@ def run_command(*arguments: object) -> Finished:
     return Finished(seconds, peak * _RSS_UNIT, stdout)
 
 
-def best_time(function: Callable[[], object], repeat: int = 5) -> float:
+def best_time(function: Callable[[], object], repeat: int = 5, *, warm_up: bool = True) -> float:
     """The shortest of `repeat` calls in seconds, after one that warms the caches."""
-    function()
+    if warm_up:
+        function()
     times = []
     for _ in range(repeat):
         start = time.perf_counter()

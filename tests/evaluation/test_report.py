@@ -160,7 +160,7 @@ def test_several_protocols_at_the_width_of_a_column(crowd_of, tmp_path, drawn_fa
 def test_an_eer_below_the_first_step_of_the_fnmr_is_in_view(tmp_path):
     lines = ["probe_subject_id,bio_ref_subject_id,score", "a,a,0.5", *["b,b,2"] * 131]
     (tmp_path / "s.csv").write_text("\n".join([*lines, *["a,b,0"] * 3993, *["a,b,1"] * 7]))
-    (axes,) = next(curves(evaluate_scores(tmp_path / "s.csv").results)).figure.axes
+    (axes,) = next(curves(evaluate_scores(tmp_path / "s.csv"), "scores")).figure.axes
     ((x, y),) = axes.collections[0].get_offsets()
     assert x == y == pytest.approx(NormalDist().inv_cdf(0.00175))
     assert axes.get_xlim()[0] < x and axes.get_yticks()[0] < y

@@ -14,9 +14,12 @@ from matplotlib.ticker import MaxNLocator
 from facet3d.arrays import Floats
 from facet3d.evaluation.report.drawing import BLUE, GREY, ORANGE, Drawn, is_narrow, new_figure
 from facet3d.evaluation.report.formatting import percent
-from facet3d.evaluation.result import Estimate, Result
+from facet3d.evaluation.result import Estimate, Result, Results
 from facet3d.evaluation.scoring.degradations import DEGRADATIONS
 from facet3d.metrics import Errors
+
+# Each method's colour and dashes.
+_Lines = dict[str, dict[str, Any]]
 
 _MOST_CURVES = 20
 _MOST_BANDS = 4
@@ -30,35 +33,38 @@ _TICKS = 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95
 _probit = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 
-def curves(results: Sequence[Result]) -> Iterator[Drawn]:
-    shown = results[:: math.ceil(len(results) / _MOST_CURVES)]
+def curves(evaluation: Results, protocol: str) -> Iterator[Drawn]:
+    """A method is drawn alike under every protocol."""
+    results, methods = evaluation.under(protocol).results, list(dict.fromkeys(one.method for one in evaluation))
+    lines = _lines(methods[:: math.ceil(len(methods) / _MOST_CURVES)])
+    shown = [result for result in results if result.method in lines]
     ranked = [result for result in results if not math.isnan(result.rank1)]
     compared = [result for result in shown if result.genuine and result.impostor]
     if any(result.size for result in ranked):
         yield _sweep([result for result in ranked if result.size])
     elif len(ranked) > 1:
-        yield _rank1(ranked)
-    if ranked:
-        yield _cmc([result for result in shown if result in ranked])
+        yield _rank1(ranked, "These simulated scans" if evaluation.simulated == 1 else "These scans")
+    if found := [result for result in shown if result in ranked]:
+        yield _cmc(found, lines)
     if compared:
         caption = "Errors of single comparisons as the threshold moves. Lower is better. Each dot is an EER."
-        figure = _trade_off(compared, [result.errors for result in compared], _COMPARISON_RATES)
+        figure = _trade_off(compared, [result.errors for result in compared], _COMPARISON_RATES, lines)
         yield Drawn("det", "Detection error trade-off (DET)", caption, figure)
     if searched := [result for result in shown if result.fnir and result in ranked]:
         caption = "Errors of whole searches as the threshold moves. Lower is better."
-        figure = _trade_off(searched, [result.search_errors for result in searched], _SEARCH_RATES)
+        figure = _trade_off(searched, [result.search_errors for result in searched], _SEARCH_RATES, lines)
         yield Drawn("open-set", "Searches with strangers", caption, figure)
     if compared:
         yield _histograms(compared)
     if studied := [result for result in shown if result.robustness]:
-        yield from (_robustness(studied, "rank1"), _robustness(studied, "eer"))
+        yield from (_robustness(studied, "rank1", lines), _robustness(studied, "eer", lines))
 
 
-def _rank1(results: Sequence[Result]) -> Drawn:
+def _rank1(results: Sequence[Result], ours: str) -> Drawn:
     figure = new_figure(1.1 + 0.27 * len(results))
     axes, rows = figure.subplots(), np.arange(len(results))
     value, low, high = _percentages([result.estimates["rank1"] for result in results])
-    axes.errorbar(value, rows, xerr=[value - low, high - value], fmt="o", color=BLUE, label="These data")
+    axes.errorbar(value, rows, xerr=[value - low, high - value], fmt="o", color=BLUE, label=ours)
     paper = [100 * (result.paper_rank1 or np.nan) for result in results]
     if not np.isnan(paper).all():
         axes.plot(paper, rows, "D", color=ORANGE, markerfacecolor="none", label="The paper, on 3D-RMA")
@@ -83,9 +89,9 @@ def _sweep(results: Sequence[Result]) -> Drawn:
         parameter = result.size.parameter
     panels = figure.subplots(*(2, 1) if is_narrow() else (1, 2))
     for axes, (name, label) in zip(panels, _RATES.items(), strict=True):
-        for number, points in enumerate(series.values()):
+        for line, points in zip(_lines(list(series)).values(), series.values(), strict=True):
             ordered = sorted(points, key=lambda point: point[0])
-            _with_band(axes, {size: result.estimates[name] for size, result in ordered}, number)
+            _with_band(axes, {size: result.estimates[name] for size, result in ordered}, line)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set(xlabel=parameter, ylabel=f"{label} (%)")
         axes.grid()
@@ -94,7 +100,7 @@ def _sweep(results: Sequence[Result]) -> Drawn:
     return Drawn("sweep", f"Accuracy against {parameter}", caption, figure)
 
 
-def _robustness(results: Sequence[Result], name: str) -> Drawn:
+def _robustness(results: Sequence[Result], name: str, lines: _Lines) -> Drawn:
     kinds = list(results[0].robustness)
     rows = math.ceil(len(kinds) / 2)
     figure = new_figure(max(2.6 * rows, 0 if is_narrow() else 0.22 * len(results)))
@@ -104,9 +110,9 @@ def _robustness(results: Sequence[Result], name: str) -> Drawn:
             figure.add_subplot(rows, min(len(kinds), 2), place + 1, sharey=first),
             DEGRADATIONS[kind],
         )
-        for number, result in enumerate(results):
+        for result in results:
             points = {level: point.rates[name] for level, point in result.robustness[kind].items()}
-            _with_band(axes, points, number, band=len(results) <= _MOST_BANDS)
+            _with_band(axes, points, lines[result.method], band=len(results) <= _MOST_BANDS)
         axes.set(
             xlabel=f"{known.label} ({known.unit.strip()})", ylabel="" if place % 2 else f"{_RATES[name]} (%)"
         )
@@ -118,19 +124,19 @@ def _robustness(results: Sequence[Result], name: str) -> Drawn:
     return Drawn(file, f"{_RATES[name]} as the probes get worse", caption + bands, figure)
 
 
-def _with_band(axes: Axes, points: dict[float, Estimate], number: int, *, band: bool = True) -> None:
+def _with_band(axes: Axes, points: dict[float, Estimate], line: dict[str, Any], *, band: bool = True) -> None:
     value, low, high = _percentages(list(points.values()))
-    axes.plot(list(points), value, marker=".", **_line(number))
+    axes.plot(list(points), value, marker=".", **line)
     if band:
-        axes.fill_between(list(points), low, high, color=_line(number)["color"], alpha=0.15, linewidth=0)
+        axes.fill_between(list(points), low, high, color=line["color"], alpha=0.15, linewidth=0)
 
 
-def _cmc(results: Sequence[Result]) -> Drawn:
+def _cmc(results: Sequence[Result], lines: _Lines) -> Drawn:
     figure = new_figure(3.8)
     axes = figure.subplots()
     ranks = np.arange(1, min(_MOST_RANKS, max(result.people for result in results)) + 1)
-    for number, result in enumerate(results):
-        axes.plot(ranks, 100 * result.cmc(len(ranks)), marker=".", **_line(number))
+    for result in results:
+        axes.plot(ranks, 100 * result.cmc(len(ranks)), marker=".", **lines[result.method])
     axes.set(
         xlabel="Rank",
         ylabel="Found within that rank (%)",
@@ -146,7 +152,7 @@ def _cmc(results: Sequence[Result]) -> Drawn:
     return Drawn("cmc", "Cumulative match characteristic (CMC)", caption, figure)
 
 
-def _trade_off(results: Sequence[Result], curves: Sequence[Errors], labels: tuple[str, str]) -> Figure:
+def _trade_off(results: Sequence[Result], curves: Sequence[Errors], labels: tuple[str, str], lines: _Lines) -> Figure:
     """Normal deviate axes, from about the smallest rate that the data can show."""
     figure = new_figure(4.6)
     axes = figure.subplots()
@@ -156,16 +162,16 @@ def _trade_off(results: Sequence[Result], curves: Sequence[Errors], labels: tupl
     least_x = min(1 / max(errors.impostor for errors in curves), least)
     least_y = min(0.5 / max(errors.genuine for errors in curves), least)
     most_y = float(np.clip(1.2 * max(errors.fnmr_at(least_x) for errors in curves), 0.25, 0.97))
-    for number, errors in enumerate(curves):
+    for errors, line in zip(curves, (lines[result.method] for result in results), strict=True):
         x, y = errors.fmr.clip(least_x / 2, 0.999), errors.fnmr.clip(least_y, 0.999)
         corners = np.diff(x, prepend=2) + np.diff(-y, prepend=2) != 0
-        axes.plot(_probit(x[corners]), _probit(y[corners]), **_line(number))
+        axes.plot(_probit(x[corners]), _probit(y[corners]), **line)
         if errors.eer in eers:
             axes.scatter(
                 _probit(errors.eer),
                 _probit(errors.eer),
                 edgecolors="white",
-                color=_line(number)["color"],
+                color=line["color"],
                 zorder=3,
             )
     axes.set_xticks(_probit(_TICKS), [percent(tick) for tick in _TICKS])
@@ -219,8 +225,9 @@ def _percentages(estimates: Sequence[Estimate]) -> Floats:
     return np.asarray(100 * np.array([(one.value, one.low, one.high) for one in estimates]).T)
 
 
-def _line(number: int) -> dict[str, Any]:
-    return {"color": matplotlib.colormaps["tab10"](number % 10), "linestyle": "--" if number >= 10 else "-"}
+def _lines(names: Sequence[str]) -> _Lines:
+    colours = matplotlib.colormaps["tab10"]
+    return {name: {"color": colours(n % 10), "linestyle": "--" if n >= 10 else "-"} for n, name in enumerate(names)}
 
 
 def _legend(figure: Figure, axes: Axes, labels: list[str]) -> None:

@@ -13,7 +13,7 @@ _ESCAPES = {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
 }
-_HEADER_LETTERS = 8
+_HEADER_LETTERS = 9
 # A long name goes on in the next line, if it can after one of these marks.
 _NAME_LINE = re.compile(r".{1,16}(?:$|(?<=[-+:,_/ ]))|.{16}")
 
@@ -25,16 +25,16 @@ def latex(table: Table, note: str = "") -> str:
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs}.",
-            r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}\noindent",
-            rf"\begin{{tabular}}{{@{{}}l{'r' * (len(header) - 1)}@{{}}}}",
+            r"\noindent\begin{minipage}{\linewidth}\footnotesize\setlength{\tabcolsep}{2pt}",
+            rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}l{'r' * (len(header) - 1)}@{{}}}}",
             r"\toprule",
             _line([rf"\shortstack[r]{{{name}}}" for name in stacked]),
             r"\midrule",
             *(line for row in table.rows for line in _lines(row)),
             r"\bottomrule",
-            r"\end{tabular}",
+            r"\end{tabular*}",
             rf"\par\smallskip\noindent{{\scriptsize {_escaped(f'{note} {table.reading}'.strip())}\par}}",
-            r"\endgroup",
+            r"\end{minipage}",
             "",
         ]
     )

@@ -57,7 +57,7 @@ def write_report(evaluation: Results, folder: Path, *, faces: bool, figure_width
     best = replace(evaluation, results=with_faces).best()[0]
     worst = misses.worst(best)
     with matplotlib.style.context(["default", settings_of_figures]):
-        curve_figures = _save(_curves(parts), figures)
+        curve_figures = _save(_curves(evaluation), figures)
         subject, drawn = _anatomy(evaluation, faces)
         anatomy_figures = _save(drawn, figures)
         miss_figures = _save(_overlays(evaluation, worst) if faces else [], figures)
@@ -107,12 +107,11 @@ def write_report(evaluation: Results, folder: Path, *, faces: bool, figure_width
     return folder / "index.html"
 
 
-def _curves(parts: list[Results]) -> Iterator[Drawn]:
-    for part in parts:
-        for drawn in curves(part.results):
-            (protocol,) = part.protocols
+def _curves(evaluation: Results) -> Iterator[Drawn]:
+    for protocol in evaluation.protocols:
+        for drawn in curves(evaluation, protocol):
             labelled = drawn._replace(name=f"{drawn.name}-{protocol}", title=f"{drawn.title}: {protocol}")
-            yield labelled if len(parts) > 1 else drawn
+            yield labelled if len(evaluation.protocols) > 1 else drawn
 
 
 def _anatomy(evaluation: Results, faces: bool) -> tuple[str, Iterable[Drawn]]:

@@ -1,5 +1,6 @@
 """An evaluation in words."""
 
+import textwrap
 from collections.abc import Iterator
 
 import numpy as np
@@ -91,4 +92,4 @@ def lines(evaluation: Results) -> Iterator[str]:
 
 
 def _table(table: Table) -> list[str]:
-    return [printable(table.title), *table_lines(table.header, table.rows), table.reading]
+    return [printable(table.title), *table_lines(table.header, table.rows), *textwrap.wrap(table.reading, 110)]

@@ -94,7 +94,7 @@ class Bench:
         for system in self.systems:
             method = system.method
             method = Model.default() if isinstance(method, Method) and method.is_default else method
-            lacks = {plan: isinstance(method, Method) and self._lack(method, plan) for plan in plans}
+            lacks = {plan: isinstance(method, Method) and self._lack(method, plan, len(plans)) for plan in plans}
             self.skipped += [
                 Skipped(system.name, plan.protocol, lack) for plan, lack in lacks.items() if lack
             ]
@@ -125,13 +125,13 @@ class Bench:
             Training.NOTHING if s.train is None else Training.of(self.people[s.train]) for s in plan.splits
         )
 
-    def _lack(self, method: Method, plan: Plan) -> str | None:
+    def _lack(self, method: Method, plan: Plan, plans: int) -> str | None:
         if method.needs <= self.training_in(plan):
             return None
         repeats = method.needs == Training.REPEATS
         what = "several scans of each person" if repeats else "scans that are not probes"
         remedy = "Add --train with other people's scans, or give a trained --model."
-        if repeats and np.median(np.bincount(self.people)) > 2:
+        if repeats and plans == 1 and np.median(np.bincount(self.people)) > 2:
             remedy += " Or try --protocol sessions --train-sessions 2."
         return f"It has to learn from {what}, and {plan.protocol} leaves none. {remedy}"
 

@@ -4,12 +4,14 @@ A template is a flat `ObservedSurface`. Registered faces start close together, s
 the tangent plane of the pixel that it falls on, and no tree is searched.
 """
 
+import functools
 import math
 
 import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.jit import kernel
+from facet3d.parallel import ordered_map
 from facet3d.registration import grid
 from facet3d.representations.depth import COLUMNS, ROWS, normals_of
 
@@ -23,28 +25,32 @@ _PEOPLE_AT_ONCE = 256
 
 def minus_distances(probes: Floats, people: Floats) -> Floats:
     """(p, g) minus the mean point-to-plane distance in mm, over what both faces show."""
-    from scipy.spatial.transform import Rotation  # slow to import
-
-    scores = np.empty((len(probes), len(people)), np.float32)
+    columns = []
     for start in range(0, len(people), _PEOPLE_AT_ONCE):
-        planes, pitch = _planes(people[start : start + _PEOPLE_AT_ONCE])
-        for row, probe in zip(scores, probes, strict=True):
-            (own,), _ = _planes(probe[None])
-            points = np.ascontiguousarray(own[own[..., 5] > 0][:, :3])
-            poses = np.tile(np.eye(3, 4, dtype=np.float32), (len(planes), 1, 1))
-            for _ in range(_STEPS):
-                sums = _normal_equations(points, planes, pitch, poses)
-                steps = np.linalg.solve(sums[:, :6, :6] + _DAMPING * np.eye(6), sums[:, :6, 6:])[..., 0]
-                poses[:] = Rotation.from_rotvec(steps[:, :3]).as_matrix() @ poses
-                poses[:, :, 3] += steps[:, 3:]
-            row[start : start + len(planes)] = -_mean_distances(points, planes, pitch, poses)
-    return scores
+        distances = functools.partial(_distances, *_planes(people[start : start + _PEOPLE_AT_ONCE]))
+        columns.append(list(ordered_map(distances, probes) if len(probes) > 1 else map(distances, probes)))
+    return -np.hstack(columns, dtype=np.float32)
 
 
 def pooled(templates: Floats) -> Floats:
     """The mean surface, in which a pixel that was seen outweighs one that was filled in."""
     depth, seen = np.hsplit(templates, 2)
     return np.hstack([np.average(depth, axis=0, weights=seen + 1e-3), seen.max(axis=0)], dtype=np.float32)
+
+
+def _distances(planes: Floats, pitch: float, probe: Floats) -> Floats:
+    """Align one probe to each of these people, all in step."""
+    from scipy.spatial.transform import Rotation  # slow to import
+
+    (own,), _ = _planes(probe[None])
+    points = np.ascontiguousarray(own[own[..., 5] > 0][:, :3])
+    poses = np.tile(np.eye(3, 4, dtype=np.float32), (len(planes), 1, 1))
+    for _ in range(_STEPS):
+        sums = _normal_equations(points, planes, pitch, poses)
+        steps = np.linalg.solve(sums[:, :6, :6] + _DAMPING * np.eye(6), sums[:, :6, 6:])[..., 0]
+        poses[:] = Rotation.from_rotvec(steps[:, :3]).as_matrix() @ poses
+        poses[:, :, 3] += steps[:, 3:]
+    return _mean_distances(points, planes, pitch, poses)
 
 
 def _planes(templates: Floats) -> tuple[Floats, float]:
@@ -62,10 +68,7 @@ def _normal_equations(points: Floats, planes: Floats, pitch: float, poses: Float
     """(g, 7, 7) sums of products of each point's equation: its turn, its shift, and its error."""
     sums, equations = np.empty((len(planes), 7, 7)), np.empty((7, len(points)), np.float32)
     for person in range(len(planes)):
-        count = _linearise(points, planes[person], pitch, poses[person], equations)
-        for i in range(count):
-            if abs(equations[6, i]) > _REACH:
-                equations[:, i] = 0
+        count = _linearise(points, planes[person], pitch, poses[person], _REACH, equations)
         for a in range(7):
             for b in range(a + 1):
                 total = np.float32(0)
@@ -79,7 +82,7 @@ def _normal_equations(points: Floats, planes: Floats, pitch: float, poses: Float
 def _mean_distances(points: Floats, planes: Floats, pitch: float, poses: Floats) -> Floats:
     distances, equations = np.empty(len(planes)), np.empty((7, len(points)), np.float32)
     for person in range(len(planes)):
-        count, total = _linearise(points, planes[person], pitch, poses[person], equations), 0.0
+        count, total = _linearise(points, planes[person], pitch, poses[person], np.inf, equations), 0.0
         for i in range(count):
             total += min(abs(equations[6, i]), _REACH)
         distances[person] = total / count if count > _LEAST_POINTS else _REACH
@@ -87,8 +90,8 @@ def _mean_distances(points: Floats, planes: Floats, pitch: float, poses: Floats)
 
 
 @kernel
-def _linearise(points: Floats, planes: Floats, pitch: float, pose: Floats, equations: Floats) -> int:
-    """Fill a column of `equations` for each point that falls on a pixel that was seen. Returns how many."""
+def _linearise(points: Floats, planes: Floats, pitch: float, pose: Floats, reach: float, equations: Floats) -> int:
+    """Fill a column of `equations` for each point within reach of a plane that was seen. Returns how many."""
     rows, columns, count = planes.shape[0], planes.shape[1], 0
     per_mm, half_down, half_across = np.float32(1 / pitch), np.float32(rows / 2), np.float32(columns / 2)
     for i in range(len(points)):
@@ -101,12 +104,10 @@ def _linearise(points: Floats, planes: Floats, pitch: float, pose: Floats, equat
             continue
         r, c = np.uint32(down), np.uint32(across)
         nx, ny, nz = planes[r, c, 3], planes[r, c, 4], planes[r, c, 5]
-        if nz > 0:
-            equations[0, count], equations[1, count] = y * nz - z * ny, z * nx - x * nz
-            equations[2, count] = x * ny - y * nx
-            equations[3, count], equations[4, count], equations[5, count] = nx, ny, nz
-            equations[6, count] = (
-                (planes[r, c, 0] - x) * nx + (planes[r, c, 1] - y) * ny + (planes[r, c, 2] - z) * nz
-            )
+        error = (planes[r, c, 0] - x) * nx + (planes[r, c, 1] - y) * ny + (planes[r, c, 2] - z) * nz
+        if nz > 0 and abs(error) <= reach:
+            at = np.uint32(count)  # unsigned, so that numba does not look for a negative index
+            equations[0, at], equations[1, at], equations[2, at] = y * nz - z * ny, z * nx - x * nz, x * ny - y * nx
+            equations[3, at], equations[4, at], equations[5, at], equations[6, at] = nx, ny, nz, error
             count += 1
     return count
