@@ -1,5 +1,5 @@
 """What a researcher does with a method of their own, through Python and the command line, on few and on many
-simulated stripes scans. Both read the same cache of registered faces, and a command's time includes its start.
+simulated stripes scans. Both read one cache of registered faces, and a command's time includes its start.
 The study and the table of protocols use the embedding and `eigenfaces`.
 """
 

@@ -92,7 +92,10 @@ def test_tables_and_settings(evaluation, report):
 
     latex = (report / "table.tex").read_text(encoding="utf-8")
     (best,) = evaluation.best()
-    assert best.method == "block-dft" and rf"\textbf{{{100 * best.rank1:.2f}\%}} & 98.76\%" in latex
+    assert (
+        best.method == "block-dft"
+        and rf"\textbf{{{100 * best.rank1:.2f}\%}} & 98.76\%".replace("100.00", "100") in latex
+    )
     assert r"\_a\&b \$x\textasciicircum{}\$ \textless{}i\textgreater{} & 20" in latex
 
     record = json.loads((report / "settings.json").read_text())

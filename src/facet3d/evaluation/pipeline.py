@@ -77,11 +77,8 @@ def evaluate(
         seed: for everything that is drawn at random, by users' own methods too.
         progress: is told of each scan registered, and then of each split that a method has been fitted on.
     """
-    rates, design, levels = (
-        Rates(fmr, fpir),
-        Design(train_sessions, splits, strangers, seed),
-        levels_to_try(robustness),
-    )
+    rates, design = Rates(fmr, fpir), Design(train_sessions, splits, strangers, seed)
+    levels = levels_to_try(robustness)
     systems = {one.name: one for one in systems_under_test(methods, model, sweep, seed)}
     corpus = _corpus(dataset, labels, sessions, columns)
     plans = make_plans(listed(protocol), corpus, design, None if pairs is None else read_pairs(pairs, corpus))

@@ -48,7 +48,8 @@ class Estimate:
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The difference between two methods of one evaluation, which share their resamplings."""
-        return Estimate.of(self.value - other.value, self.replicates - other.replicates)
+        # Replicates are single precision, and rounding error must not keep an interval off zero.
+        return Estimate.of(self.value - other.value, (self.replicates - other.replicates).round(6))
 
 
 @dataclass(frozen=True, eq=False)

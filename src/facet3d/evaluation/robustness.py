@@ -44,5 +44,6 @@ def with_robustness(
         probes = encode_altered(clean, scans, needs, alter)
         for experiment, own in zip(experiments, curves, strict=True):
             comparisons = experiment.compare(people, clean, probes)
-            own[kind][float(level)] = point(plain.measure("", "", comparisons, 0), probes)
+            result = plain.measure(experiment.system.name, experiment.plan.protocol, comparisons, refused=0)
+            own[kind][float(level)] = point(result, probes)
     return [replace(result, robustness=own) for result, own in zip(results, curves, strict=True)]

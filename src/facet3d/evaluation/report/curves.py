@@ -35,7 +35,10 @@ _probit = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 def curves(evaluation: Results, protocol: str) -> Iterator[Drawn]:
     """A method is drawn alike under every protocol."""
-    results, methods = evaluation.under(protocol).results, list(dict.fromkeys(one.method for one in evaluation))
+    results, methods = (
+        evaluation.under(protocol).results,
+        list(dict.fromkeys(one.method for one in evaluation)),
+    )
     lines = _lines(methods[:: math.ceil(len(methods) / _MOST_CURVES)])
     shown = [result for result in results if result.method in lines]
     ranked = [result for result in results if not math.isnan(result.rank1)]
@@ -152,7 +155,9 @@ def _cmc(results: Sequence[Result], lines: _Lines) -> Drawn:
     return Drawn("cmc", "Cumulative match characteristic (CMC)", caption, figure)
 
 
-def _trade_off(results: Sequence[Result], curves: Sequence[Errors], labels: tuple[str, str], lines: _Lines) -> Figure:
+def _trade_off(
+    results: Sequence[Result], curves: Sequence[Errors], labels: tuple[str, str], lines: _Lines
+) -> Figure:
     """Normal deviate axes, from about the smallest rate that the data can show."""
     figure = new_figure(4.6)
     axes = figure.subplots()
@@ -227,7 +232,10 @@ def _percentages(estimates: Sequence[Estimate]) -> Floats:
 
 def _lines(names: Sequence[str]) -> _Lines:
     colours = matplotlib.colormaps["tab10"]
-    return {name: {"color": colours(n % 10), "linestyle": "--" if n >= 10 else "-"} for n, name in enumerate(names)}
+    return {
+        name: {"color": colours(n % 10), "linestyle": "--" if n >= 10 else "-"}
+        for n, name in enumerate(names)
+    }
 
 
 def _legend(figure: Figure, axes: Axes, labels: list[str]) -> None:

@@ -15,7 +15,7 @@ _ESCAPES = {
 }
 _HEADER_LETTERS = 9
 # A long name goes on in the next line, if it can after one of these marks.
-_NAME_LINE = re.compile(r".{1,16}(?:$|(?<=[-+:,_/ ]))|.{16}")
+_NAME_LINE = re.compile(r".{1,15}(?:$|(?<=[-+:,_/ ]))|.{13}")
 
 
 def latex(table: Table, note: str = "") -> str:
@@ -44,8 +44,10 @@ def _lines(row: Sequence[Cell]) -> Iterator[str]:
     name, *rates = row
     columns = [[_marked(name, part) for part in _NAME_LINE.findall(name.text)]]
     for cell in rates:
-        interval = [rf"{{\scriptsize ({cell.interval.replace(' to ', '--')})}}"] if cell.interval else []
-        columns.append([_marked(cell, cell.text), *interval])
+        rate, ends = (
+            text.replace("100.00", "100").replace(" to ", "--") for text in (cell.text, cell.interval)
+        )
+        columns.append([_marked(cell, rate), *([rf"{{\scriptsize ({ends})}}"] if ends else [])])
     return map(_line, itertools.zip_longest(*columns, fillvalue=""))
 
 

@@ -92,4 +92,8 @@ def lines(evaluation: Results) -> Iterator[str]:
 
 
 def _table(table: Table) -> list[str]:
-    return [printable(table.title), *table_lines(table.header, table.rows), *textwrap.wrap(table.reading, 110)]
+    return [
+        printable(table.title),
+        *table_lines(table.header, table.rows),
+        *textwrap.wrap(table.reading, 110),
+    ]

@@ -42,7 +42,7 @@ def main_table(evaluation: Results) -> Table:
     for result, row in zip(results, table.rows, strict=True):
         if _is_best(result, evaluation):
             row[:] = [
-                cell._replace(best=name != "Paper, 3D-RMA")
+                cell._replace(best=name not in ("Features", "Paper, 3D-RMA"))
                 for name, cell in zip(table.header, row, strict=True)
             ]
     return table

@@ -94,7 +94,9 @@ class Bench:
         for system in self.systems:
             method = system.method
             method = Model.default() if isinstance(method, Method) and method.is_default else method
-            lacks = {plan: isinstance(method, Method) and self._lack(method, plan, len(plans)) for plan in plans}
+            lacks = {
+                plan: isinstance(method, Method) and self._lack(method, plan, len(plans)) for plan in plans
+            }
             self.skipped += [
                 Skipped(system.name, plan.protocol, lack) for plan, lack in lacks.items() if lack
             ]

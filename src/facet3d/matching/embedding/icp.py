@@ -90,7 +90,9 @@ def _mean_distances(points: Floats, planes: Floats, pitch: float, poses: Floats)
 
 
 @kernel
-def _linearise(points: Floats, planes: Floats, pitch: float, pose: Floats, reach: float, equations: Floats) -> int:
+def _linearise(
+    points: Floats, planes: Floats, pitch: float, pose: Floats, reach: float, equations: Floats
+) -> int:
     """Fill a column of `equations` for each point within reach of a plane that was seen. Returns how many."""
     rows, columns, count = planes.shape[0], planes.shape[1], 0
     per_mm, half_down, half_across = np.float32(1 / pitch), np.float32(rows / 2), np.float32(columns / 2)
@@ -107,7 +109,11 @@ def _linearise(points: Floats, planes: Floats, pitch: float, pose: Floats, reach
         error = (planes[r, c, 0] - x) * nx + (planes[r, c, 1] - y) * ny + (planes[r, c, 2] - z) * nz
         if nz > 0 and abs(error) <= reach:
             at = np.uint32(count)  # unsigned, so that numba does not look for a negative index
-            equations[0, at], equations[1, at], equations[2, at] = y * nz - z * ny, z * nx - x * nz, x * ny - y * nx
+            equations[0, at], equations[1, at], equations[2, at] = (
+                y * nz - z * ny,
+                z * nx - x * nz,
+                x * ny - y * nx,
+            )
             equations[3, at], equations[4, at], equations[5, at], equations[6, at] = nx, ny, nz, error
             count += 1
     return count

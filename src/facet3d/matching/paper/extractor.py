@@ -13,7 +13,7 @@ from facet3d.matching.default.network import Network
 from facet3d.matching.faceset import FaceSet, Representation
 from facet3d.matching.matcher import State
 from facet3d.matching.own.encoder import Encoder
-from facet3d.matching.own.seeding import fitted_copy
+from facet3d.matching.own.seeding import blaming, fitted_copy
 from facet3d.projections import FixedProjection, Projection
 from facet3d.registration.face import Face
 from facet3d.representations import (
@@ -79,7 +79,8 @@ class Extractor:
         elif self.projection is None:
             features = self._samples(faces)
         else:
-            features = self.projection.transform(self._samples(faces))
+            with blaming(f"{type(self.projection).__name__} failed"):
+                features = self.projection.transform(self._samples(faces))
         if not np.isfinite(features).all():
             raise UsageError(f"{self.projection!r} gave NaN or infinity.")
         return np.asarray(features, np.float64).reshape(len(faces), -1)
