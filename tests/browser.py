@@ -12,6 +12,7 @@ import pytest
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 CHROMIUM_OPTIONS = [
     "--disable-background-networking",
+    "--disable-gpu",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost",
 ]
@@ -78,7 +79,7 @@ def firefox(tmp_path_factory):
         yield session
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def new_page(browser):
     """new_page(**context): a page that lists its errors in `problems`, URLs in `requests`."""
     with contextlib.ExitStack() as stack:

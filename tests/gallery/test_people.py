@@ -7,6 +7,7 @@ from invented_faces import invented_face
 
 from facet3d.errors import UnknownPersonError, UsageError
 from facet3d.gallery import ConflictError, Gallery, NameTakenError, OutdatedError
+from facet3d.matching import Rates
 
 
 def names(people):
@@ -66,6 +67,13 @@ def test_an_override_covers_one_scan_under_one_name(gallery):
         with pytest.raises(ConflictError):
             gallery.enroll(name, *(invented_face(*face) for face in faces), overrides=overrides)
     assert gallery.enroll("eve", invented_face(0, 1), overrides=overrides)[0].person.scans == 1
+
+
+def test_a_careful_enrolment_refuses_any_face_that_a_search_would_name(gallery, monkeypatch):
+    monkeypatch.setattr(Rates, "search_threshold", lambda rates, size: 4 if rates == Rates() else 1e9)
+    with pytest.raises(ConflictError):
+        gallery.enroll("eve", invented_face(0, 1), careful=True)
+    assert gallery.enroll("eve", invented_face(0, 1))[0].added
 
 
 def test_a_careful_enrolment_needs_a_new_name(gallery):

@@ -1,4 +1,4 @@
-"""The web page, in Chromium. The tests share one service, whose people are put back before each."""
+"""The web page, in Chromium. The tests share one tab, and one service whose people are put back before each."""
 
 import dataclasses
 import os
@@ -27,9 +27,12 @@ from page_steps import (
 )
 from PIL import Image
 from playwright.sync_api import expect
+from scans.encoders import gltf
 
 from facet3d import read_scan, register
+from facet3d.scans import read_camera
 from facet3d.scans.writing import write_ply
+from facet3d.service.forms import Scans
 
 MARKUP = '<img src=x onerror="document.title=1"> & <b>Zoë</b>'
 PIXELS = "canvas => canvas.toDataURL()"
@@ -50,9 +53,22 @@ def gallery(service, faces):
     return service.gallery
 
 
+@pytest.fixture(scope="module")
+def tab(new_page):
+    """Opening one takes longer than most of these tests."""
+    return new_page()
+
+
 @pytest.fixture
-def page(page, service, gallery):
-    """Signed in. Afterwards, checks that it had no error and asked no other host."""
+def page(tab, service, gallery):
+    """Freshly loaded and signed in. Afterwards, checks that it had no error and asked no other host."""
+    page = tab
+    page.unroute_all()
+    page.set_viewport_size({"width": 1100, "height": 720})
+    page.goto(f"{service.url}/page/icon.svg")
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")
+    page.problems.clear()
+    page.requests.clear()
     page.goto(service.server.sign_in_link())
     sees(page, "Who is this?")
     yield page
@@ -393,7 +409,29 @@ def test_a_depth_image_waits_for_its_camera_which_is_remembered(page, scans):
     expect(rows(page, "Scans")).to_have_count(2)
 
 
-def test_the_unit_can_be_set_for_points_and_for_depth(page, scans, tmp_path):
+def test_what_goes_with_what_is_the_services_to_say(page, scans, tmp_path):
+    content, buffer = gltf(read_scan(scans / "ada-probe.ply").points, np.array([[0, 1, 2]]), "points.bin")
+    (tmp_path / "ada.gltf").write_bytes(content)
+    (tmp_path / "points.bin").write_bytes(buffer)
+    choose(page, tmp_path / "ada.gltf")
+    sees(page, "This scan is waiting for the file that holds its points")
+    choose(page, tmp_path / "points.bin")
+    sees(page, "This is ada")
+
+    camera = read_camera(scans / "intrinsics.json")
+    np.savetxt(tmp_path / "k.txt", [[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+    np.save(tmp_path / "frame.npy", np.asarray(Image.open(scans / "depth.png")))
+    choose(page, tmp_path / "frame.npy", tmp_path / "k.txt")
+    expect(page.get_by_text("Recognised from frame.npy")).to_be_visible()
+
+
+def test_the_unit_can_be_set_for_points_and_for_depth(page, scans, tmp_path, monkeypatch):
+    sent, options = [], Scans.options
+    monkeypatch.setattr(
+        Scans,
+        "options",
+        lambda form, settings: sent.append((form.scale, form.depth_scale)) or options(form, settings),
+    )
     write_ply(tmp_path / "inches.ply", read_scan(scans / "ada-probe.ply").points / 25.4)
     Image.fromarray(np.asarray(Image.open(scans / "depth.png")) * 4).save(tmp_path / "quarters.png")
     page.get_by_text("Scanner: automatic").click()
@@ -405,6 +443,7 @@ def test_the_unit_can_be_set_for_points_and_for_depth(page, scans, tmp_path):
     page.keyboard.press("Tab")
     choose(page, tmp_path / "quarters.png", scans / "intrinsics.json")
     expect(page.get_by_text("Recognised from quarters.png")).to_be_visible()
+    assert (25.4, None) in sent and (None, 0.00025) in sent
 
 
 def test_a_burst_says_which_files_counted(page, scans):

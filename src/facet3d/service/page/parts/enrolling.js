@@ -47,6 +47,7 @@ export function storedVerdict({ person, added }, isNew) {
 /** The button, if any, that deals with a refused scan. */
 export function remedy({ code }, useNearest) {
   if (CAMERA_FAULTS.includes(code)) return { label: "Choose the camera file", run: chooseFiles, style: "primary" };
+  if (code === "no_companion") return { label: "Choose the file", run: chooseFiles, style: "primary" };
   return code === "multiple_faces" && { label: "Use the nearest face", run: useNearest };
 }
 

@@ -17,6 +17,10 @@ const REFUSALS = {
   not_depth: ["This is a picture, not a 3D scan", "A photograph has no depth. Use a 3D scanner or a depth camera."],
   no_camera: ["This depth image is waiting for its camera file", `Choose that now, from any folder. ${CAMERA_FILE}`],
   camera: ["The camera file does not fit", "Choose the camera file that belongs to this image, or check the unit."],
+  no_companion: [
+    "This scan is waiting for the file that holds its points",
+    "Choose that now. It lies beside the scan.",
+  ],
   not_camera: ["This is not a camera file", CAMERA_FILE],
   no_face: [
     "No face was found",
@@ -51,19 +55,31 @@ const FAULT = [
 ];
 
 // For these, the first sentence of the service's own message gives the cause. The rest is advice for programmers.
-const HAS_CAUSE = ["unreadable", "too_large", "not_depth", "no_face", "camera", "not_camera", "mixed_burst", "usage"];
+const HAS_CAUSE = [
+  "unreadable",
+  "no_companion",
+  "too_large",
+  "not_depth",
+  "no_face",
+  "camera",
+  "not_camera",
+  "mixed_burst",
+  "usage",
+];
 
 /** A verdict. When `changing`, a request that got no answer may still have arrived. */
 export function explained(error, { changing = false } = {}) {
   if (error instanceof Error && !(error instanceof ServiceError)) reportError(error);
   const [title, text] = REFUSALS[error.hint] ?? REFUSALS[error.code] ?? FAULT;
+  const cause = causeOf(error);
+  const isNews = cause.toLowerCase() !== `${title.toLowerCase()}.`;
   const doubt =
     changing && error.code === "unreachable" && "The change may or may not have arrived. Trying again is safe.";
   return {
-    tone: error.code === "no_camera" ? "warn" : "bad",
+    tone: ["no_camera", "no_companion"].includes(error.code) ? "warn" : "bad",
     title: error.matches ? named`This face is already enrolled as ${error.matches.name}` : title,
     text,
-    detail: doubt || [error.path, causeOf(error)].filter(Boolean).join(": "),
+    detail: doubt || [error.path, isNews && cause].filter(Boolean).join(": "),
   };
 }
 

@@ -3,6 +3,7 @@
 import { button, h } from "../dom.js";
 
 const STORED = "facet3d-scanner";
+const LARGEST_KEPT = 131_072; // Bytes. A recording's metadata can be more than a browser stores.
 // In mm.
 const UNITS = [
   ["", "Find it automatically (mm, cm or m)"],
@@ -15,8 +16,10 @@ const UNITS = [
 const recalled = () => JSON.parse(localStorage.getItem(STORED)) ?? {};
 const remember = (changes) => localStorage.setItem(STORED, JSON.stringify({ ...recalled(), ...changes }));
 
+/** One that is too large to keep still replaces the last, which is now the wrong one. */
 export async function rememberCamera(file) {
-  remember({ camera: { name: file.name, bytes: [...new Uint8Array(await file.arrayBuffer())] } });
+  const bytes = file.size <= LARGEST_KEPT && [...new Uint8Array(await file.arrayBuffer())];
+  remember({ camera: bytes ? { name: file.name, bytes } : null });
 }
 
 export function rememberedCamera() {

@@ -26,7 +26,8 @@ export async function sortOut(files) {
   const sorted = { scans: [], cameras: [], companions: [], faults: [], others: [] };
   for (const given of files.filter(({ path }) => !HIDDEN.test(path)).sort((a, b) => natural(a.path, b.path))) {
     const [isScan, isLoose] = [ending(given, setup.scans), !given.path.includes("/")];
-    const mayBeCamera = ending(given, setup.cameras) && given.file?.size <= (isScan ? LARGEST_CAMERA_TABLE : setup.max_camera);
+    const mayBeCamera =
+      ending(given, setup.cameras) && given.file?.size <= (isScan ? LARGEST_CAMERA_TABLE : setup.max_camera);
     const fault = mayBeCamera && (await cameraFault(given));
     if (mayBeCamera && !fault) sorted.cameras.push(given);
     else if (fault && isLoose && !isScan) sorted.faults.push(fault);
@@ -100,9 +101,15 @@ export async function upload(path, scans, fields, signal) {
     });
   } catch (error) {
     if (error.code === "camera" && !cameras.some(Boolean)) error.code = "no_camera";
+    if (error.code === "unreadable" && scans.some((scan) => lacksCompanion(scan, error))) error.code = "no_companion";
     if (error.code === "too_large" && scans.length === 1) error.path ??= nameOf(scans[0].path);
     throw error;
   }
+}
+
+function lacksCompanion(scan, { message }) {
+  const companion = setup.companions[ending(scan, Object.keys(setup.companions))];
+  return companion && !scan.buffers && message.includes(`${companion}'`);
 }
 
 function formOf(scans, cameras, fields) {

@@ -13,7 +13,7 @@ import { evidence } from "./evidence.js";
 // All of an attempt but its scans. Each attempt starts from this.
 const NO_ANSWER = { found: null, compared: null, enrolledFace: null, pose: null, verdict: null };
 const LOOKING = { ...NO_ANSWER, verdict: { tone: "working", title: "Looking…" } };
-const CAMERA_KEPT = { tone: "good", title: "The camera file is remembered", text: "Now choose a depth image." };
+const CAMERA_KEPT = { tone: "good", title: "That is a camera file", text: "Now choose a depth image." };
 const WORTH_REPEATING = ["unreachable", "unauthorized", "busy", "timeout"];
 
 export class Identify extends Screen {
