@@ -1,4 +1,4 @@
-"""The web page, in Chromium. The tests share one tab, and one service whose people are put back before each."""
+"""The web page, in Chromium. The tests share a tab, and a service whose people are put back before each."""
 
 import dataclasses
 import os
