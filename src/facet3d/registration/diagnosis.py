@@ -3,6 +3,8 @@
 Each look is one quick search of a sample, and there are at most 21.
 """
 
+import contextlib
+import heapq
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +15,7 @@ from facet3d.arrays import Floats
 from facet3d.errors import ScanError
 from facet3d.registration import sampling
 from facet3d.registration.align.resample import Surface
+from facet3d.registration.align.surface import aligned, cropped
 from facet3d.registration.face import Placement
 from facet3d.registration.find.locate import locate
 from facet3d.registration.find.search import QUICK, SURE, find_faces
@@ -35,11 +38,13 @@ _SMALLEST, _LARGEST = 0.68, 1.18  # A child's breadth and a large adult's.
 _ODD_MISFIT, _GIGANTIC = 5.5, 1.35  # The mean mm from the reference, and a breadth.
 
 _MOST_POINTS = 20_000
-# The search finds faces from 0.7 to 1.3 times life size, so these steps leave no gap.
+# The search finds most faces from 0.75 to 1.25 times life size, so these steps leave few gaps.
 _DISTANCES = np.geomspace(170, 1500, 7)  # mm to the nearest thing in a frame
 _TRIED_UNITS = (0.1, 0.22, 1)
-_RADII = np.geomspace(45, 600, 8)  # mm from a scan's middle within which half of it lies
+_RADII = np.geomspace(45, 600, 11)  # mm from a scan's middle within which half of it lies
 _FOCAL_ERRORS = (0.45, 0.63, 1.6, 2.2)
+_EFFORT = QUICK._replace(least_score=0.4)  # A face of slightly the wrong size scores low at first.
+_LEAST_ODDS = -3.0  # In logs, of a guess that is worth a look in detail.
 _NEARLY_RIGHT = 0.15  # In logs. At such a size, something else kept the face from being found.
 
 Views = dict[bool, Floats]  # A sample as it is, and as if its depths were disparities.
@@ -102,9 +107,11 @@ def _check_scale(scan: Scan, reference: Reference, given: float | None) -> None:
     middle, radius = sampling.middle_and_radius(scan.points)
     if not radius:
         return
-    units_per_mm = radius / _RADII[2]
+    units_per_mm = radius / _RADII[3]
     points = _thinned(sampling.spread_over(scan, middle, units_per_mm, len(scan.points)), _MOST_POINTS)
-    seen = _best_sighting({False: points}, [Guess(gain, gain) for gain in _RADII / _RADII[2]], reference)
+    mesh = None if scan.triangles is None else Scan((scan.points - middle) / units_per_mm, scan.triangles)
+    guesses = [Guess(gain, gain) for gain in _RADII / _RADII[3]]
+    seen = _best_sighting({False: points}, guesses, reference, mesh)
     if seen is None:
         return
     scale = 1 / (units_per_mm * seen.proportions.breadth)
@@ -147,33 +154,42 @@ def _foreground(points: Floats) -> Floats:
     return np.asarray(points[points[:, 2] <= 2 * np.quantile(points[:, 2], 0.02)])
 
 
-def _best_sighting(views: Views, guesses: list[Guess], reference: Reference) -> Sighting | None:
-    """The face under the guess that the search believes most, if it stands a look in detail."""
+def _best_sighting(
+    views: Views, guesses: list[Guess], reference: Reference, mesh: Scan | None = None
+) -> Sighting | None:
+    """The face under one of the two guesses that the search believes most, if it stands a look in detail.
+
+    That look is at the `mesh`, if the sample is of one: the sample has its inner surfaces too.
+    """
 
     def as_if(guess: Guess) -> Floats:
         view = views[guess.is_disparity] * np.array([guess.across, guess.across, guess.along], np.float32)
         return _thinned(view[abs(view).max(axis=1) < 1e4], _MOST_POINTS)
 
-    def odds(guess: Guess) -> float:
-        view = as_if(guess)
-        return (
-            float(find_faces(view, reference, QUICK, SURE)[1].max(initial=-np.inf)) if len(view) else -np.inf
-        )
+    def in_detail(guess: Guess) -> tuple[Scan, float]:
+        return (mesh, guess.along) if mesh else (Scan(as_if(guess)), 1)
 
-    best_odds, guess = max((odds(guess), guess) for guess in guesses)
-    if best_odds < 0:
-        return None
-    # The size is measured best on a face that is nearly life size, so the first measure corrects the guess.
-    for _ in range(2):
-        try:
-            found = locate(Scan(as_if(guess), units_per_mm=1.0), reference, None, nearest=True)
-        except ScanError:
-            return None
-        breadth, relief = proportions_of(found.exact.surface)
-        seen = Proportions(breadth / guess.across, relief / guess.along)
-        along = guess.along if guess.across != guess.along else guess.along / breadth
-        guess = guess._replace(across=guess.across / breadth, along=along)
-    return Sighting(guess, seen, is_inside_out(found.exact.placement))
+    def fits() -> Iterator[tuple[float, Guess, Floats]]:
+        for guess in guesses:
+            if len(view := as_if(guess)):
+                poses, odds, _ = find_faces(view, reference, _EFFORT, SURE)
+                if odds.max(initial=-np.inf) > _LEAST_ODDS:
+                    yield odds.max(), guess, poses[odds.argmax()]
+
+    for _, rough_guess, pose in heapq.nlargest(2, fits(), key=lambda fit: fit[0]):
+        with contextlib.suppress(ScanError):
+            # The verifier knows only faces of life size, so a first measure corrects the guess.
+            scan, scale = in_detail(rough_guess)
+            rough = Placement(np.eye(3), np.zeros(3), 1 / scale).then(pose)
+            size = proportions_of(aligned(cropped(scan, rough), rough, reference).surface).breadth
+            across, along, is_disparity = rough_guess
+            guess = Guess(across / size, along / size if along == across else along, is_disparity)
+            scan, scale = in_detail(guess)
+            exact = locate(scan, reference, scale, nearest=True).exact
+            breadth, relief = proportions_of(exact.surface)
+            seen = Proportions(breadth / guess.across, relief / guess.along)
+            return Sighting(guess, seen, is_inside_out(exact.placement))
+    return None
 
 
 def _inverted(points: Floats) -> Floats:
