@@ -118,3 +118,4 @@ def test_a_stretched_dataset_is_noted_by_each_command(cli, stripes_dataset, tmp_
     for command in ["register"], ["enroll", tmp_path / "a.db"], ["evaluate", "--protocol", "one-scan"]:
         done = cli(*command, tmp_path / "wide")
         assert "focal length is too short" in done.stdout + done.stderr, command
+    assert "focal length is too short" in cli("gallery", "calibrate", tmp_path / "a.db").stderr

@@ -49,6 +49,14 @@ def test_every_devices_file_gives_its_expected_result(shared):
     assert not wrong
 
 
+def test_a_real_heads_mesh_is_told_its_scale(shared):
+    with pytest.raises(ScanError) as refusal:
+        register(shared / "inputs/devices/scale/x3.7.ply")
+    assert float(re.search(r"`scale` to (\d+)", refusal.value.reason)[1]) == pytest.approx(
+        1000 / 3.7, rel=0.1
+    )
+
+
 def test_other_projects_files_are_read_and_hold_no_face(shared):
     table = (shared / "inputs/README.md").read_text()
     rows = re.findall(r"^\| (\w+/\S+) \|.*\| (\d+) \|.*\| ([\d. x]*) \|$", table, re.MULTILINE)

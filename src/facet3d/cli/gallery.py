@@ -15,6 +15,7 @@ from facet3d.cli.gallery_options import (
     Name,
     Notes,
     migrate,
+    note_proportions,
     open_gallery,
     parse_expiry,
     private,
@@ -147,10 +148,13 @@ def calibrate(
     ] = False,
 ) -> None:
     """Set the thresholds from the enrolled people, and keep the rates that are given."""
+    from facet3d.registration.proportions import MOST_PEOPLE
+
     with open_gallery(gallery) as people:
         migrate(people, out)
         calibration = people.calibrate(fmr=fmr, fpir=fpir, force=force)
         rates, size = people.rates, len(people)
+        note_proportions(people, people.people(limit=MOST_PEOPLE), out)
     shortfall = calibration.shortfall(rates.search_fmr(size))
     record = {"ok": True, "pairs": calibration.pairs, "fmr": rates.fmr, "fpir": rates.fpir}
     text = (

@@ -93,10 +93,11 @@ def _depth_unit(scan: Scan, how: Unprojection, reference: Reference) -> float | 
     breadth, relief = seen.proportions
     if abs(math.log(breadth)) < _NEARLY_RIGHT or seen.is_inside_out:
         return None
-    if abs(math.log(relief)) < 0.65 * abs(math.log(breadth)):
-        raise _wrong_focal_length(how.camera.fx, breadth)
     possible = {unit for unit in _DEPTH_UNITS if _SMALLEST < breadth * unit / how.mm_per_count < _LARGEST}
     possible = (possible | _TWINS if possible & _TWINS else possible) - {how.mm_per_count}
+    # A wrong focal length leaves the relief alone. It is also likelier than a unit that no camera has.
+    if abs(math.log(relief)) < 0.65 * abs(math.log(breadth)) or (not possible and 0.4 < breadth < 2.5):
+        raise _wrong_focal_length(how.camera.fx, breadth)
     if how.unit_is_assumed and len(possible) == 1:
         return possible.pop()
     raise _wrong_unit(how, breadth, sorted(possible))
