@@ -61,7 +61,11 @@ def trees(content: bytes, is_name: Callable[[str], bool]) -> Iterator[Any]:
         # Composing runs no constructor, so OpenCV's tags pass and Python's do nothing.
         documents = yaml.compose_all(untitled.expandtabs(4), yaml.BaseLoader)
         counter = itertools.count()
-        yield [_of_node(document, counter) for document in list(documents) if document.id != "scalar"]
+        yield [
+            _of_node(document, counter)
+            for document in list(documents)
+            if isinstance(document, yaml.CollectionNode)
+        ]
     except (yaml.YAMLError, RecursionError) as error:
         if untitled.lstrip().startswith("{"):
             raise fault from error
