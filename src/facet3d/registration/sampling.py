@@ -21,6 +21,7 @@ _MESH_SPACING, _MOST_MESH_POINTS = 2.5, 1_000_000
 # What is kept around a face, in face axes: the crop and about 20 mm more.
 _HALF_WIDTH, _MIDDLE_Y, _HALF_HEIGHT, _BACK, _FRONT = 85.0, 5.0, 100.0, -105.0, 40.0
 _VIEW_PITCH = 0.9
+_POINTS_AT_ONCE = 1 << 15
 # Drawing a head covers the view two or three times.
 _MOST_LAYERS = 100
 
@@ -45,7 +46,9 @@ def spread_over(scan: Scan, middle: Floats, units_per_mm: float, longest_stride:
 def around_face(scan: Scan, face_from_file: Floats) -> Floats:
     """The points near a face, in its axes. Of a mesh, they are the surface that is seen from the front."""
     if (triangles := _surface_triangles(scan)) is None:
-        return _near_face(scan.points, face_from_file)
+        # In pieces: with a second array of a frame's size, the allocator asks the system anew for each scan.
+        pieces = np.array_split(scan.points, len(scan.points) // _POINTS_AT_ONCE + 1)
+        return np.concatenate([_near_face(piece, face_from_file).copy() for piece in pieces])
     vertices = moved(scan.points, face_from_file)
     corner = np.array([-_HALF_WIDTH, _MIDDLE_Y - _HALF_HEIGHT, 0], np.float32)
     scale = np.array([_VIEW_PITCH, _VIEW_PITCH, 1], np.float32)
