@@ -120,3 +120,13 @@ def test_an_impossible_value_is_called_damage(old, path, damage, tmp_path):
     for use in (old.people, lambda: old.remove("first"), lambda: old.backup(tmp_path / "copy.db")):
         with pytest.raises(GalleryError, match="is damaged"):
             use()
+
+
+def test_its_journal_is_not_replayed_into_its_backup(old, path, tmp_path, die_in):
+    old.backup(backup := tmp_path / "backup.db")
+    old.close()
+    assert die_in("upgrade") == 9
+    shutil.copyfile(backup, path)
+    with pytest.warns(UserWarning, match="Deleted"), Gallery(path) as restored:
+        assert [person.name for person in restored.people()] == NAMES
+    assert path.read_bytes() == backup.read_bytes()

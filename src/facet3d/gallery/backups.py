@@ -123,6 +123,7 @@ def _into_new_file(
         new = Store(draft, store.interface, store.key, store.warn)
         with closing(new), new.writing(create_with=copy.embedded_model()) as gallery:
             restoration = fill(gallery)
+        Path(f"{target}-journal").unlink(missing_ok=True)
         if target.exists() and os.name != "nt":  # The service may run as another user.
             shutil.copymode(target, draft)
             with suppress(PermissionError):

@@ -141,17 +141,12 @@ class Database:
 
     def _discard_foreign_journal(self) -> None:
         file = Path(f"{self.path.resolve() if self.path.is_symlink() else self.path}-journal")
-
-        def start() -> bytes:
-            with suppress(OSError), file.open("rb") as stream:
-                return stream.read(journal.START)
-            return b""
-
-        if not (found := start()):
+        if not (start := journal.start_of(file)):
             return
         with suppress(sqlite3.Error, UnicodeDecodeError), _glancing(self.path) as glance:
+            foreign = journal.is_foreign(start, glance) and format_of(glance, self.path)
             # A process that is writing may have gone on to other changes between the two looks.
-            if journal.is_foreign(found, glance) and format_of(glance, self.path) and start() == found:
+            if foreign and journal.start_of(file) == start:
                 file.unlink(missing_ok=True)
                 self._warn(f"Deleted {file}: it was left by a crash of the file that this one has replaced.")
 

@@ -7,6 +7,8 @@ the crash came before the new mark reached the file, the file knows the old one 
 
 import os
 import sqlite3
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 _PREFIX = b"\0facet3d mark\0"
@@ -17,7 +19,7 @@ _NO_MARK = bytes(_SIZE)
 _HOT = bytes.fromhex("d9d505f920a163d7")
 _FIRST_PAGE = b"\0\0\0\1SQLite format 3\0"
 _SCHEMA_COOKIE = slice(4 + 40, 4 + 44)
-START = 256 * 1024  # bytes that hold a journal's header and its first pages
+_ENOUGH = 2**24  # bytes. Release 0.1.0 journals the first page last.
 
 
 class Marks(NamedTuple):
@@ -40,10 +42,16 @@ def mark_copy(connection: sqlite3.Connection) -> None:
     _set(connection, os.urandom(_SIZE))
 
 
+def start_of(journal: Path) -> bytes:
+    """Empty unless SQLite might replay it."""
+    with suppress(OSError), journal.open("rb") as stream:
+        if stream.read(len(_HOT)) == _HOT:
+            return stream.read(_ENOUGH)
+    return b""
+
+
 def is_foreign(start: bytes, glance: sqlite3.Connection) -> bool:
     """Whether the journal with this start cannot be that of the file, which may be half written."""
-    if not start.startswith(_HOT):
-        return False
     theirs = start.partition(_PREFIX)[2][:_SIZE]
     glance.execute("PRAGMA writable_schema = ON")  # Reads on though pages are missing.
     version, cookie = (glance.execute(f"PRAGMA {name}_version").fetchone()[0] for name in ("user", "schema"))
