@@ -6,7 +6,7 @@ import pytest
 from invented_faces import invented_face
 
 from facet3d.errors import UnknownPersonError, UsageError
-from facet3d.gallery import ConflictError, Gallery, NameTakenError, OutdatedError
+from facet3d.gallery import ConflictError, Gallery, NameTakenError, OutdatedError, roll
 from facet3d.matching import Rates
 
 
@@ -14,7 +14,8 @@ def names(people):
     return [person.name for person in people]
 
 
-def test_listing_is_paged_and_searchable(gallery):
+def test_listing_is_paged_and_searchable(gallery, monkeypatch):
+    monkeypatch.setattr(roll, "_NAMES_AT_ONCE", 2)
     for person, name in enumerate(["Adam Straße", "100%_sure", "ÉMILE"], 3):
         gallery.enroll(name, invented_face(person))
     assert names(gallery.people(offset=1, limit=2)) == ["bob", "cyd"]

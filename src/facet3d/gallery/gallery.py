@@ -236,12 +236,10 @@ class Gallery:
 
     def namesakes(self, name: str) -> list[Person]:
         """Those whose name differs from this one at most in accents, letter case and spacing."""
-        with self._store.reading() as transaction:
-            return [row.describe() for row in people.alike(transaction, name)]
+        return roll.namesakes(self._store, name)
 
     def count(self, search: str = "") -> int:
-        with self._store.reading() as transaction:
-            return people.count(transaction, search)
+        return roll.count(self._store, search)
 
     def scans(self, who: Who) -> list[StoredScan]:
         with self._store.reading() as transaction:

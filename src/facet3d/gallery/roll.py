@@ -1,8 +1,12 @@
 """Looking people up, changing their details, and removing them."""
 
+import itertools
+import time
 from datetime import date
 from types import EllipsisType
 from typing import Any, get_args
+
+import numpy as np
 
 from facet3d.errors import UsageError
 from facet3d.gallery import fields, recognitions
@@ -12,15 +16,44 @@ from facet3d.gallery.storage.store import Store
 from facet3d.gallery.storage.transaction import Transaction
 from facet3d.registration import Face
 
+_NAMES_AT_ONCE = 10_000
+
 
 def page(store: Store, search: str, order: Order, offset: int, limit: int | None) -> list[Person]:
     if order not in get_args(Order):
         raise UsageError(f"The order is one of {', '.join(get_args(Order))}, and not {order!r}.")
     if offset < 0 or (limit or 0) < 0:
         raise UsageError("An offset or a limit cannot be negative.")
+    if search or order == "name":
+        _learn_names(store)
     with store.reading() as transaction:
         slots = people.listing(transaction, search, order)[offset:][:limit]
         return [row.describe() for row in people.at(transaction, slots)]
+
+
+def count(store: Store, search: str) -> int:
+    if search:
+        _learn_names(store)
+    with store.reading() as transaction:
+        return people.count(transaction, search)
+
+
+def namesakes(store: Store, name: str) -> list[Person]:
+    _learn_names(store)
+    with store.reading() as transaction:
+        return [row.describe() for row in people.alike(transaction, name)]
+
+
+def _learn_names(store: Store) -> None:
+    """The first search by name reads everybody, which takes seconds among a million. Doors must not wait."""
+    for first in itertools.count(0, _NAMES_AT_ONCE):
+        with store.reading() as transaction:
+            state = transaction.state
+            if first >= state.slots or state.people - len(transaction.session.plain_names) <= _NAMES_AT_ONCE:
+                return
+            numbers = transaction.index.rows.numbers[first : first + _NAMES_AT_ONCE]
+            people.plain_names(transaction, np.flatnonzero(numbers) + first + 1)
+        time.sleep(0.001)  # lets a waiting thread have the file
 
 
 def face(store: Store, who: Who, scan_id: str | None) -> Face:

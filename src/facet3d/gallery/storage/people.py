@@ -140,7 +140,7 @@ def listing(transaction: Transaction, search: str = "", order: Order = "oldest")
     found = np.flatnonzero((rows.numbers > 0) & (rows.expiries > transaction.now))
     found = found[np.argsort(rows.numbers[found], kind="stable")]
     if search or order == "name":
-        needle, names = plain(search), _plain_names(transaction, found + 1)
+        needle, names = plain(search), plain_names(transaction, found + 1)
         kept = [place for place, name in enumerate(names) if needle in name]
         found = found[sorted(kept, key=names.__getitem__) if order == "name" else kept]
     if order == "expiry":
@@ -152,8 +152,8 @@ def alike(transaction: Transaction, name: str) -> list[Row]:
     return [row for row in at(transaction, listing(transaction, name)) if plain(row.name) == plain(name)]
 
 
-def _plain_names(transaction: Transaction, slots: Ints) -> list[str]:
-    """Reading everybody's cell takes seconds among a million, so the next search reads only the new ones."""
+def plain_names(transaction: Transaction, slots: Ints) -> list[str]:
+    """They are kept, so that the next search reads only the cells of new people."""
     hashes, known = transaction.index.rows.name_hashes[slots - 1].tolist(), transaction.session.plain_names
     new = [place for place, name_hash in enumerate(hashes) if name_hash not in known]
     for place, row in zip(new, at(transaction, slots[new]), strict=True):
