@@ -28,6 +28,8 @@ WIDE = Camera(
 )
 CASES = {
     "on the axis": ([0], WIDE),
+    # Frames at one angle are redrawn from the same pixels, which favours the first case.
+    "1 degree off": ([-1, 1], WIDE),
     "25 degrees off": ([-25, 25], WIDE),
     "25 degrees off, with the lens left out": ([25], replace(WIDE, lens=None)),
 }
