@@ -72,7 +72,7 @@ def test_flipped_bits_change_no_answer_without_an_error(either, gallery, path, n
     content, random, outcomes = np.frombuffer(sound, np.uint8), np.random.default_rng(0), Counter()
     used = np.flatnonzero(np.convolve(content != 0, np.ones(5), "same"))
     weights = 1 / np.bincount(used // PAGE)[used // PAGE]
-    weights[(used < PAGE) | (used % PAGE < 16)] *= 10  # what tells SQLite where things are
+    weights[(used < PAGE) | (used % PAGE < 16)] *= 2  # what tells SQLite where things are
     for place in random.choice(used, FLIPS, p=weights / weights.sum()):
         damaged = content.copy()
         damaged[place] ^= 1 << random.integers(8)
