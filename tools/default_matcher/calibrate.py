@@ -11,10 +11,10 @@ from facet3d.registration import DEFAULT_MIN_QUALITY, Face
 from tools.world.sites import World
 
 # How much people differ, where the ICT model's differ by 1.
-SPREAD = 0.88
+SPREAD = 0.8
 
 # Multiplies the measured rates. Without it, `compare` just misses its promise on another family of heads.
-_MARGIN = 1.5
+_MARGIN = 1.8
 
 # Two scans that are said to be one person's are doubted below this score. The sites' own genuine pairs are no
 # guide to that, since they include ruined scans on purpose.

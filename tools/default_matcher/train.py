@@ -23,6 +23,7 @@ from tools.default_matcher.render import SCANS
 _SITES_IN_A_STEP, _SITES_TO_START_FROM = 4, 256
 _WARM_UP, _CHECKPOINT_EVERY = 20, 20
 _RATE, _BIAS_RATE, _GATING_RATE = 0.0013, 0.0002, 0.0015
+_SHARE_OF_START = 0.4  # in the final weights. The blend errs less on unfamiliar heads than either end.
 
 Faces = tuple[Tensor, Tensor]  # depth and observed images
 
@@ -79,12 +80,12 @@ def train(sites: Sequence[Faces], start: Path, checkpoint: Path, steps: int) -> 
         ),
     ]
     parts: list[nn.Module | torch.optim.Optimizer] = [encoder, *optimisers]
-    done = 0
+    done, arrays = 0, tensorfile.unpack(start.read_bytes())[0]
     if checkpoint.exists():
         done, *states = torch.load(checkpoint)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    elif "graph" in (arrays := tensorfile.unpack(start.read_bytes())[0]):
+    elif "graph" in arrays:
         encoder.take_graph(arrays["graph"].tobytes())
     else:
         encoder.take_convolutions(arrays)
@@ -108,4 +109,8 @@ def train(sites: Sequence[Faces], start: Path, checkpoint: Path, steps: int) -> 
             write_private(checkpoint, saved.getvalue())
             print(f"step {step}: loss {np.mean(losses):.3f}, {time.monotonic() - began:.0f} s", flush=True)
             losses = []
+    if "graph" in arrays:
+        (first := Encoder()).take_graph(arrays["graph"].tobytes())
+        for weight, earlier in zip(encoder.parameters(), first.parameters(), strict=True):
+            weight.data.lerp_(earlier.data, _SHARE_OF_START)
     return encoder

@@ -23,7 +23,7 @@ _PRIOR_NEIGHBOURS = 4
 _LOWERING, _RAISING = 0.9, 0.5
 
 # In deviates, for the error of a shift from so few. Faces stretched by a wrong focal length need all of it.
-_MARGIN = 0.2
+_MARGIN = 0.3
 
 # A neighbour who exceeds the median one by more than this may be the probe's own person, enrolled twice.
 _OUTLIER = 1.0

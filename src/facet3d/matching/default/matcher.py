@@ -33,7 +33,8 @@ def distances(probes: Any, people: Any) -> Any:
     network = (ours**0.5 * theirs**0.5 - between).clip(1e-6)
     ours, between, theirs = products(slice(FEATURES, None))
     surface = (ours + theirs - 2 * between).clip(1e-6)
-    return (network * (network * surface) ** 0.5) ** 0.5  # a geometric mean, weighted 3 to 1
+    root = ((surface / network) ** 0.5) ** 0.5  # Square roots are far quicker than other powers.
+    return network * root * root**0.5  # a geometric mean, weighted 5 to 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
