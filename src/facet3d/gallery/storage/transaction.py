@@ -23,7 +23,7 @@ from facet3d.gallery.storage.state import NEVER, State, new_stamp
 from facet3d.matching import Calibration, Model, Rates
 
 # The fingerprint of each model that a release has shipped as its default.
-SHIPPED = {"3d0ac682c8378d22335374e208789d15", "d3a1972d8926756e7cd2bc85cc5b63f1"}
+SHIPPED = {"3d0ac682c8378d22335374e208789d15", "eca59b6ff6c0c332f725a42f711c19b0"}
 
 _BLOCK = 1000  # lines read at once
 
