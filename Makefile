@@ -11,7 +11,7 @@ demo: $(VENV)/has-base
 test: $(VENV)/has-test
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
 		echo "Browser tests need Chromium on PATH: apt-get install chromium, or brew install chromium."
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/has-test $(VENV)/has-lint $(VENV)/has-tools
 	$(BIN)/ruff check .

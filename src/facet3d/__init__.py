@@ -7,7 +7,7 @@ Each name is imported on first use, so that a program pays only for the parts th
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from facet3d.batch import register_all as register_all
