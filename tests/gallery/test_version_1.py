@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -63,6 +64,15 @@ def test_looking_changes_nothing_even_after_an_expiry(old, cli, path, files, clo
         run = cli("gallery", command[0], path, *command[1:])
         assert (run.status, "NOT erased" in run.stderr) == (0, command == ("list",))
     assert files() == before
+
+
+def test_a_scheduled_list_still_erases_who_has_expired(old, cli, path):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE people SET expires = 1000 WHERE number = (SELECT min(number) FROM people)")
+        connection.execute("UPDATE changes SET time = ?", (int(time.time()),))
+    assert cli("gallery", "list", path).status == 0
+    assert b"Agreed to a test" not in path.read_bytes()
+    assert [person.name for person in old.people()] == NAMES[1:]
 
 
 def test_a_change_upgrades_it_whole_even_after_a_kill_halfway(old, path, die_in):

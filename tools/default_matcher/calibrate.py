@@ -14,7 +14,7 @@ from tools.world.sites import World
 SPREAD = 0.8
 
 # Multiplies the measured rates. Without it, `compare` just misses its promise on another family of heads.
-_MARGIN = 1.8
+_MARGIN = 2.0
 
 # Two scans that are said to be one person's are doubted below this score. The sites' own genuine pairs are no
 # guide to that, since they include ruined scans on purpose.

@@ -295,7 +295,7 @@ class Gallery:
         """Purge if that is due and easy, and warn if it is due and cannot be done. Call it now and then.
 
         Returns the number of expired people who are not erased yet. A file in release 0.1.0's format
-        stays as it is, unless `upgrade`.
+        is upgraded only to erase somebody, or with `upgrade`.
         """
         return maintenance.keep_up(self._store, upgrade)
 

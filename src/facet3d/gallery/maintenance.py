@@ -53,12 +53,9 @@ def keep_up(store: Store, upgrade: bool) -> int:
         waiting, old = len(people.expired(transaction)), isinstance(transaction, format_1.View)
     if doubt:
         store.warn(doubt)
-    if (due and not doubt) or (old and upgrade):
+    # An old file may be a backup, which an upgrade closes to release 0.1.0. Only an erasure is worth that.
+    if ((waiting if old else due) and not doubt) or (old and upgrade):
         try:
-            if old and not upgrade:  # It may be a backup, which an upgrade would close to release 0.1.0.
-                raise GalleryError(
-                    f"{store.path} is in release 0.1.0's format. Run `facet3d gallery purge` on it."
-                )
             store.database.check_writable()
             return store.erasing(lambda transaction: len(people.expired(transaction)), wait=old)
         except GalleryBusyError:

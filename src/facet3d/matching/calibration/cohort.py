@@ -22,8 +22,8 @@ _PRIOR_NEIGHBOURS = 4
 # How much of a shift is followed. A probe with no close neighbours may still have a close stranger.
 _LOWERING, _RAISING = 0.9, 0.5
 
-# In deviates, for the error of a shift from so few. Faces stretched by a wrong focal length need all of it.
-_MARGIN = 0.3
+# In deviates, for the error of a shift from so few. Fine scans and a wrong focal length need all of it.
+_MARGIN = 0.4
 
 # A neighbour who exceeds the median one by more than this may be the probe's own person, enrolled twice.
 _OUTLIER = 1.0
