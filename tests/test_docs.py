@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from facet3d import ScanError, register_all
+from facet3d import Gallery, ScanError
 from facet3d.cli.app import build_app
 from facet3d.cli.demo_data import posed_people
 from facet3d.facemodel import simulate
@@ -42,8 +42,12 @@ def starting_folder(tmp_path_factory):
     for seed in range(3, 20):
         folder = tmp_path_factory.mktemp("examples")
         simulate(folder / "dataset", people=14, sessions=5, seed=seed)
-        if not any(isinstance(result, ScanError) for result in register_all(folder.glob("dataset/*/*"))):
-            break
+        with Gallery(tmp_path_factory.mktemp("trial") / "gallery.db") as gallery:
+            results = gallery.enroll_many(
+                (path.parent.name, path) for path in sorted(folder.glob("dataset/*/*"))
+            )
+            if not any(isinstance(result, ScanError) for result in results):
+                break
     (ada, again, probe), (grace, *_), (stranger, *_) = itertools.islice(posed_people(sessions=3), 3)
     samples = {"ada": ada, "scan": ada, "ada-2": again, "probe": probe, "grace": grace, "stranger": stranger}
     for name, simulated in samples.items():

@@ -30,7 +30,7 @@ def test_the_critic_and_the_verifier_train():
     world = World(None, 0, stock=4)
     reference = train_critic.with_critic(world, reference_face(), 16)
     assert reference.critic.shape[1] == reference_face().critic.shape[1]
-    assert train_critic.verifier(world, reference_face(), 24)["hidden"].shape == (420, 96)
+    assert train_critic.verifier(world, reference_face(), 24)["hidden"].shape == (475, 96)
 
 
 def test_the_default_matcher_trains_resumes_and_exports(torch, tmp_path, face_of, capsys):

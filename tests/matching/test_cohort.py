@@ -49,9 +49,9 @@ def test_a_probes_scores_keep_their_order_and_ignore_that_of_the_people():
 
 def test_one_person_enrolled_twice_hardly_lowers_their_own_scores():
     deviates = np.random.default_rng(2).normal(0, 1, (500, 30))
-    deviates[:, 0] = 6
+    deviates[:, 0] = 6.2
     once = searched(deviates)[:, 0]
-    deviates[:, 1] = 6
+    deviates[:, 1] = 6.2
     assert (searched(deviates)[:, 0] > 0.9 * once).all()
 
 

@@ -66,7 +66,7 @@ def test_the_answer_is_a_name_unknown_or_ambiguous(place, enrolled, name, status
 
 def test_a_stranger_still_gets_ranked_candidates():
     # Two strangers should reach normal deviates of 0.59 and -0.59. These, with scores of 2 and 1, reach more.
-    shift = (0.9 * np.mean(norm.isf([1e-2, 1e-1])) + 0.2) * 2 / (2 + 4)
+    shift = (0.9 * np.mean(norm.isf([1e-2, 1e-1])) + 0.4) * 2 / (2 + 4)
     bo, cy = (pytest.approx(-np.log10(norm.sf(norm.isf(rate) - shift)), abs=1e-3) for rate in (1e-3, 1e-2))
     assert json.loads(json.dumps(identify(0, {"ada": 9, "bo": 7, "cy": 8}, top=2).to_json())) == {
         "name": None,

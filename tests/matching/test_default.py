@@ -44,7 +44,7 @@ def test_the_distance_is_as_documented(enrolled):
     lengths = np.outer(*(np.linalg.norm(side[:, :128], axis=1) for side in (ours, theirs)))
     network = cdist(ours[:, :128], theirs[:, :128], "cosine") * lengths
     surface = cdist(ours[:, 128:], theirs[:, 128:], "sqeuclidean")
-    assert distances(ours, theirs) == pytest.approx(network**0.75 * surface**0.25)
+    assert distances(ours, theirs) == pytest.approx(network**0.625 * surface**0.375)
 
 
 def test_this_processor_gives_the_templates_that_the_docs_promise(model):

@@ -161,9 +161,7 @@ def test_the_demo_opens_a_link_that_signs_in_and_offers_its_samples(two_people, 
             with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
                 signed_in = client.post("/v1/session", headers={"Authorization": f"Bearer {ticket}"})
                 client.headers["Authorization"] = f"Bearer {signed_in.json()['session']}"
-                seen.extend(
-                    [client.get("/v1/samples").json()["samples"], client.get("/v1/samples/0").content]
-                )
+                seen.extend([client.get("/v1/setup").json()["samples"], client.get("/v1/samples/0").content])
         finally:
             servers[0].stop()
         return True

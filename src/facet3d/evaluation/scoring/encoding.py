@@ -126,7 +126,7 @@ def encode_scans(
                 refusals[scan] = result if result.path else result.at(corpus.keys[scan])
             else:
                 if len(sample) < MOST_PEOPLE:
-                    sample.setdefault(corpus.people[scan], result)
+                    sample.setdefault(corpus.people[scan], replace(result, points=_NOTHING))
                 yield scan, result
 
     # Registering and encoding overlap, so they share one pool to stay within `jobs`.

@@ -24,12 +24,12 @@ _COVER_ODDS = 3.0
 def verdict(surface: Surface, odds: float, reference: Reference, least_odds: float) -> Verdict:
     """By a network with one hidden layer, which `tools/train_critic.py` trains.
 
-    `odds` are the search's, in logs. The verdict is clutter unless another beats it by `least_odds`.
+    `odds` are the search's, in logs. A face must beat clutter by `least_odds`.
     """
     weights = _weights()
     hidden = np.maximum(features_of(surface, odds, reference) @ weights["hidden"] + weights["hidden_bias"], 0)
     clutter, face, covered = hidden @ weights["output"] + weights["output_bias"]
-    if covered > max(face + _COVER_ODDS, clutter + least_odds):
+    if covered > max(face, clutter) + _COVER_ODDS:
         return "covered"
     return "face" if face > clutter + least_odds else "clutter"
 
