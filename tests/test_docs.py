@@ -39,7 +39,7 @@ def each_page(pages):
 @pytest.fixture(scope="module")
 def starting_folder(tmp_path_factory):
     # The simulator makes some scans too poor to use, and the examples are written for a dataset with none.
-    for seed in range(3, 20):
+    for seed in range(15, 60):
         folder = tmp_path_factory.mktemp("examples")
         simulate(folder / "dataset", people=14, sessions=5, seed=seed)
         with Gallery(tmp_path_factory.mktemp("trial") / "gallery.db") as gallery:

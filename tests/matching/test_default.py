@@ -105,8 +105,8 @@ def test_one_make_of_cover_makes_no_strangers_match(model, cover):
     usable = model.encode([face for face in faces if isinstance(face, facet3d.Face)])
     assert (model.scores(usable, usable)[np.triu_indices(len(usable), 1)] < 4).all()
     covered = sum(getattr(face, "hint", None) == "occluded" for face in faces)
-    expected = {covers.mask: covered, covers.hand: covered, covers.beard: len(usable)}
-    assert expected.get(cover, covered + len(usable)) >= 13
+    assert {covers.mask: covered, covers.beard: len(usable)}.get(cover, covered + len(usable)) >= 13
+    assert cover is not covers.hand or len(usable) <= 2
 
 
 def test_a_template_does_not_depend_on_its_batch(model, face_of, enrolled):

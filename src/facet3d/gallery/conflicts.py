@@ -21,7 +21,7 @@ SURELY_SAME = Rates(fmr=1e-5, fpir=1e-3)
 # The score that a scan needs to be added to a person, and that to be pooled with their other scans. In
 # between lie most of the strangers who get added, and pooling one of those would often lock the person out.
 # Both are chosen with benchmarks/namesakes.py.
-SAME_PERSON, POOLED = 1.6, 3.0
+SAME_PERSON, POOLED = 1.5, 3.0
 
 _SHORTLIST = 64
 
