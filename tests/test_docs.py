@@ -42,11 +42,9 @@ def starting_folder(tmp_path_factory):
     for seed in range(15, 60):
         folder = tmp_path_factory.mktemp("examples")
         simulate(folder / "dataset", people=14, sessions=5, seed=seed)
+        scans = [(path.parent.name, path) for path in sorted(folder.glob("dataset/*/*"))]
         with Gallery(tmp_path_factory.mktemp("trial") / "gallery.db") as gallery:
-            results = gallery.enroll_many(
-                (path.parent.name, path) for path in sorted(folder.glob("dataset/*/*"))
-            )
-            if not any(isinstance(result, ScanError) for result in results):
+            if not any(isinstance(result, ScanError) for result in gallery.enroll_many(scans)):
                 break
     (ada, again, probe), (grace, *_), (stranger, *_) = itertools.islice(posed_people(sessions=3), 3)
     samples = {"ada": ada, "scan": ada, "ada-2": again, "probe": probe, "grace": grace, "stranger": stranger}

@@ -110,8 +110,9 @@ class Calibration:
             least, most = _quantiles(sample, np.array([deviates - 2 * allowance, deviates + allowance]))
             moved = np.interp(deviates, _DEVIATES, prior).clip(least, most)
             shift = np.interp(moved[-1], prior, _DEVIATES) - last
-            beyond = np.interp(_DEVIATES + shift, _DEVIATES, prior).clip(moved[-1])
-            raw, pairs = np.maximum(raw, np.where(deviates < last, moved, beyond)), max(pairs, sample.pairs)
+            # No common rate moves further down than the rarest, or a search would find its neighbours near.
+            shifted = np.interp(_DEVIATES + shift, _DEVIATES, prior, left=-np.inf)
+            raw, pairs = np.maximum.reduce([raw, moved, shifted]), max(pairs, sample.pairs)
         return self._through(raw, levels, "user", pairs, genuine)
 
     @classmethod
