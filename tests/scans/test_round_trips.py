@@ -9,7 +9,7 @@ from pypcd4 import Encoding, PointCloud
 from scans.encoders import CAMERA_FILE, CLOUDS, DEPTHS, MESHES, random_depth, random_mesh, sample
 
 from facet3d.scans import Camera, Upload, as_scan, read_scan, writing
-from facet3d.scans.formats.mesh.numbers import POINT, as_text, number_at
+from facet3d.scans.formats.numbers import POINT, as_text, number_at
 
 SIZES = (1, 2, 3, 17, 500)
 

@@ -22,7 +22,7 @@ _TEXAS_STEP_MM = 0.32  # Of a pixel, and of a grey level.
 
 def read_frgc(file: ScanFile) -> Scan:
     """The .abs range images of FRGC and ND-2006: planes of flags, X, Y and Z, as text, in mm."""
-    from facet3d.scans.formats.mesh.numbers import as_text, read_numbers  # Only this one needs numba.
+    from facet3d.scans.formats.numbers import as_text, read_numbers  # Only this one needs numba.
 
     content = file.content
     header = _ABS_HEADER.match(content, text_start(content))

@@ -21,6 +21,7 @@ from facet3d.scans.formats.cloud.layout import (
 from facet3d.scans.formats.databases import read_if_rma
 from facet3d.scans.formats.depth import table as frame_table
 from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off
+from facet3d.scans.formats.numbers import as_text, read_rows
 from facet3d.scans.scan import Scan
 from facet3d.scans.tables import cells_of
 
@@ -57,7 +58,9 @@ def read_columns(content: bytes, layout: TextLayout) -> Floats:
         end = content.find(b"\n", start + _BLOCK_BYTES) + 1 or content.rfind(b"\n", start) + 1 or len(content)
         if end - start > 2 * _BLOCK_BYTES:
             raise bad_line(content, content.rfind(b"\n", 0, end - 1) + 1, layout.describe())
-        if (block := _regular_rows(content[start:end], layout)) is None:
+        if (block := _bare_rows(content[start:end], layout)) is None:
+            block = _regular_rows(content[start:end], layout)
+        if block is None:
             rows = []
             for match in _LINE.finditer(content, start, end):
                 line = match[0].decode(errors="replace").removeprefix("\ufeff").strip()
@@ -77,6 +80,18 @@ def read_columns(content: bytes, layout: TextLayout) -> Floats:
         raise cut_off(f"it announces {promised:,} points and holds {count:,}")
     check_last_number(content)
     return np.concatenate(blocks)
+
+
+def _bare_rows(block: bytes, layout: TextLayout) -> Floats | None:
+    """The columns of a block of nothing but numbers and blanks, as scanners write them.
+
+    NumPy would hold the GIL, for as long as the rest of the registration takes.
+    """
+    width = layout.widths[0]
+    if layout.separator != " " or layout.decimal_comma or not block.endswith(b"\n"):
+        return None
+    table = np.empty((min(block.count(b"\n"), len(block) // (2 * width)), width))
+    return table[:, layout.columns] if read_rows(as_text(block), table) else None
 
 
 def _regular_rows(block: bytes, layout: TextLayout) -> Floats | None:

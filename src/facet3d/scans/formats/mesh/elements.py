@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from facet3d.arrays import Bools, Floats, Ints
 from facet3d.jit import inline_kernel
 from facet3d.scans.formats.file import bad_line, cut_off, malformed
-from facet3d.scans.formats.mesh.numbers import (
+from facet3d.scans.formats.mesh.parts import triangulate, with_room
+from facet3d.scans.formats.numbers import (
     EITHER,
     HASH,
     Text,
@@ -25,7 +26,6 @@ from facet3d.scans.formats.mesh.numbers import (
     skip_word,
     whole_number_at,
 )
-from facet3d.scans.formats.mesh.parts import triangulate, with_room
 from facet3d.scans.formats.records import copy_rows, points_of_columns, points_of_records, strided
 
 # What a property is for, when it is not axis 0, 1 or 2.

@@ -8,7 +8,8 @@ from facet3d.arrays import Floats, Ints
 from facet3d.jit import inline_kernel
 from facet3d.scans import limits
 from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off, malformed, text_start
-from facet3d.scans.formats.mesh.numbers import (
+from facet3d.scans.formats.mesh.parts import triangulate, with_room
+from facet3d.scans.formats.numbers import (
     EITHER,
     HASH,
     LOWER_CASE,
@@ -25,7 +26,6 @@ from facet3d.scans.formats.mesh.numbers import (
     skip_word,
     whole_number_at,
 )
-from facet3d.scans.formats.mesh.parts import triangulate, with_room
 from facet3d.scans.scan import Scan
 
 _FACE, _SLASH, _BACKSLASH = b"f/\\"

@@ -8,7 +8,7 @@ import numpy as np
 from facet3d.arrays import Floats
 from facet3d.scans import limits
 from facet3d.scans.formats.file import cut_off, malformed
-from facet3d.scans.formats.mesh.numbers import as_text, read_numbers
+from facet3d.scans.formats.numbers import as_text, read_numbers
 
 _GAP = re.compile(rb"(?:[\s,\x1a]++|#[^\r\n]*+)*+")
 _TOKEN = re.compile(_GAP.pattern + rb'([{}\[\]]|"(?:[^"\\]++|\\.)*+"|[^\s,{}\[\]#"]++|"|)', re.DOTALL)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facet3d.arrays import Floats
-from facet3d.jit import inline_kernel
+from facet3d.jit import inline_kernel, kernel
 
 Text = NDArray[np.uint8]
 
@@ -177,3 +177,19 @@ def read_numbers(text: Text, at: int, values: Floats) -> tuple[int, int]:
             values[count] = value
             count, at = count + 1, end
     return count, at
+
+
+@kernel
+def read_rows(text: Text, table: Floats) -> bool:
+    """Fill each row from a line of numbers and blanks. Returns whether the text is that and no more."""
+    at = 0
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            start = skip_blanks(text, at)
+            table[row, column], at = number_at(text, start, POINT)
+            if at == start or not is_space(byte_at(text, at)):
+                return False
+        at = skip_blanks(text, at) + 1
+        if byte_at(text, at - 1) != NEWLINE:
+            return False
+    return at == len(text)
