@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -118,6 +119,59 @@ def test_a_wrong_backup_changes_nothing(gallery, backup, path, tmp_path, files, 
     with pytest.raises(UsageError):
         gallery.restore(path)
     assert files() == before
+
+
+@pytest.mark.parametrize("undo", [False, True])
+def test_a_renewed_expiry_is_not_undone(gallery, tmp_path, clock, undo):
+    gallery.annotate("ada", expires=datetime.now() + timedelta(days=2))
+    gallery.backup(tmp_path / "backup.db")
+    until = gallery.annotate("ada", expires=datetime.now() + timedelta(days=365)).expires
+    clock(3)
+    assert gallery.restore(tmp_path / "backup.db", undo_removals=undo).people == 3
+    assert gallery.person("ada").expires == until
+
+
+def test_backups_in_the_same_second_do_not_relate_two_galleries(gallery, tmp_path, monkeypatch):
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now)
+    with Gallery(tmp_path / "other.db", invented_model()) as other:
+        other.enroll("dan", invented_face(3))
+        for number, each in enumerate([gallery, other, other]):
+            each.backup(tmp_path / f"{number}.db")
+    with pytest.raises(GalleryError, match="another gallery"):
+        gallery.restore(tmp_path / "2.db")
+
+
+def test_one_damaged_person_loses_nothing_of_the_others(gallery, backup, path):
+    until = gallery.annotate("ada", expires=datetime.now() + timedelta(days=9)).expires
+    gallery.enroll("dan", invented_face(3))
+    gallery.close()
+    path.write_bytes(path.read_bytes().replace(b'"bob"', b'"boc"'))
+    with Gallery(path) as damaged, pytest.warns(UserWarning, match="damaged"):
+        assert names(damaged.restore(backup).dropped) == ["dan"]
+        assert damaged.person("ada").expires == until
+
+
+def test_swapped_paths_leave_the_backup_alone(gallery, backup, path, cli):
+    gallery.remove("bob")
+    before, run = backup.read_bytes(), cli("gallery", "restore", backup, path, "--undo-removals")
+    assert (run.status, "earlier copy" in run.stderr, backup.read_bytes()) == (2, True, before)
+
+
+def test_erased_recognitions_stay_erased(gallery, tmp_path):
+    gallery.recognitions.keep(timedelta(days=1))
+    known(gallery)
+    gallery.backup(tmp_path / "backup.db")
+    gallery.recognitions.keep(None), gallery.recognitions.keep(timedelta(days=1))
+    gallery.restore(tmp_path / "backup.db")
+    assert gallery.recognitions.list() == []
+
+
+def test_the_log_has_a_list_that_left_and_no_look_that_nobody_had(gallery, path, cli, tmp_path):
+    before = len(gallery.changes())
+    assert gallery.proportions_note(gallery.people()) is None
+    cli("gallery", "list", path, "--csv", tmp_path / "people.csv")
+    assert [change.action for change in gallery.changes()[before:]] == ["export_people"]
 
 
 def test_a_restore_that_is_killed_changes_nothing(gallery, backup, die_in):

@@ -11,7 +11,6 @@ from facet3d.cli.gallery_options import (
     GalleryPath,
     Notes,
     migrate,
-    note_proportions,
     open_gallery,
     parse_expiry,
 )
@@ -69,7 +68,8 @@ def enroll(
                 enrolled[result.person.id] = result.person
             text = f"{path}: {'enrolled' if result.added else 'already enrolled'} as {result.person.name}"
             out.result({"path": str(path), "ok": True, **result.to_json()}, text)
-        note_proportions(people, enrolled.values(), out)
+        if note := people.proportions_note(enrolled.values()):
+            out.note(note)
         if out.refused < len(pairs):
             out.say(
                 f"Added {counted(added, 'scan')}. {gallery} holds {counted(len(people), 'person', 'people')}."

@@ -15,7 +15,6 @@ from facet3d.cli.gallery_options import (
     Name,
     Notes,
     migrate,
-    note_proportions,
     open_gallery,
     parse_expiry,
     private,
@@ -41,7 +40,7 @@ def list_people(
     """List the people, in order of enrolment, and erase those who have expired."""
     with open_gallery(gallery) as people:
         people.keep_up()
-        found = people.people(search)
+        found = people.people(search) if csv is None else people.export_people(search)
     if csv is not None:
         write_private_csv(csv, "a list of people", _COLUMNS, (person.to_json() for person in found))
     elif out.json:
@@ -154,7 +153,8 @@ def calibrate(
         migrate(people, out)
         calibration = people.calibrate(fmr=fmr, fpir=fpir, force=force)
         rates, size = people.rates, len(people)
-        note_proportions(people, people.people(limit=MOST_PEOPLE), out)
+        if note := people.proportions_note(people.people(limit=MOST_PEOPLE)):
+            out.note(note)
     shortfall = calibration.shortfall(rates.search_fmr(size))
     record = {"ok": True, "pairs": calibration.pairs, "fmr": rates.fmr, "fpir": rates.fpir}
     text = (

@@ -2,8 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,13 +12,11 @@ import typer
 
 from facet3d.cli.destinations import begins_with, check_destination
 from facet3d.cli.output import Output, to_stderr
-from facet3d.errors import GalleryError
 from facet3d.text import write_csv
 
 if TYPE_CHECKING:
-    from facet3d.gallery import Gallery, Person
+    from facet3d.gallery import Gallery
     from facet3d.parallel import Progress
-    from facet3d.registration import Face
 
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery file, such as people.db.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="An enrolled person's name.")]
@@ -96,16 +94,3 @@ def parse_expiry(text: str | None) -> datetime | None:
     except ValueError:
         advice = "Write year-month-day, such as 2031-05-01, or a span, such as 30d."
         raise typer.BadParameter(f"{text!r} is not clear. {advice}", param_hint="--expires") from None
-
-
-def note_proportions(gallery: "Gallery", people: "Iterable[Person]", out: Output) -> None:
-    """Say if these people's faces are together far from human proportions."""
-    from facet3d.registration import odd_proportions
-
-    def faces() -> "Iterator[Face]":
-        for person in people:
-            with suppress(GalleryError):  # Removed meanwhile, or stored without a record.
-                yield gallery.face(person)
-
-    if note := odd_proportions(faces()):
-        out.note(note)

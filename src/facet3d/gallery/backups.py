@@ -37,18 +37,17 @@ class _History:
 
     lines: list[Line] = field(default_factory=list)
     ring: keys.Ring = field(default_factory=lambda: keys.Ring([], []))
-    # A damaged gallery may not tell the rest.
-    state: State | None = None
-    rows: dict[str, people.Row] | None = None
+    # A damaged gallery may tell only part of the rest.
+    rows: dict[str, people.Row] = field(default_factory=dict)
     recognised: list[recognitions.Row] = field(default_factory=list)
+    state: State | None = None
 
     @classmethod
     def of(cls, gallery: Transaction) -> "_History":
-        history = cls(list(gallery.stored_lines()), keys.load(gallery))
+        rows = {row.id: row for row in people.intact(gallery)}
+        history = cls(list(gallery.stored_lines()), keys.load(gallery), rows, recognitions.intact(gallery))
         with suppress(DamageError):
             history.state = gallery.state
-            history.rows = {row.id: row for row in people.everyone(gallery)}
-            history.recognised = list(recognitions.stored(gallery).values())
         if history.state and history.state.log_lines != len(history.lines):
             raise DamageError("lines of its log are missing")
         return history
@@ -63,8 +62,13 @@ class _History:
                 ids.discard(line.scan or line.person)
         return ids
 
+    def knows_everyone(self) -> bool:
+        return self.state is not None and self.state.people == len(self.rows)
+
     def enrolled(self) -> set[str | None]:
-        return {line.person for line in self.lines} - self.removed() if self.rows is None else set(self.rows)
+        if self.knows_everyone():
+            return set(self.rows)
+        return {line.person for line in self.lines if line.person} - self.removed()
 
     def has_revoked(self, key: keys.Row) -> bool:
         if key.hash in (each.hash for each in self.ring.valid):
@@ -88,11 +92,19 @@ def restore(store: Store, file: Path, key: Key | None, undo_removals: bool) -> R
         def merge(gallery: Transaction, history: _History) -> Restoration:
             restoration = _merge(gallery, copy, history, undo_removals)
             store.purge(gallery)
+            if history.enrolled() - set(history.rows):
+                store.warn(
+                    "Some people's details were damaged. Check their expiry, and that they are enrolled."
+                )
             return restoration
 
         try:
             if not store.database.exists():
-                return _into_new_file(store, copy, lambda gallery: merge(gallery, _History()))
+                restoration = _into_new_file(store, copy, lambda gallery: merge(gallery, _History()))
+                store.warn(
+                    f"There was no gallery at {store.path}, so anyone removed since the backup is back."
+                )
+                return restoration
             # One transaction: a running service sees the old or the new, and no removal falls between.
             with store.writing(purge=False) as gallery:
                 check_pages(gallery.connection)
@@ -133,16 +145,24 @@ def _into_new_file(
 
 def _merge(gallery: Transaction, copy: Transaction, history: _History, undo: bool) -> Restoration:
     theirs = list(copy.lines())
-    related = not set(theirs).isdisjoint(history.lines)
-    if history.rows and not related:
+    # Only a line with a random id is particular to one gallery.
+    related = not {line for line in theirs if line.person}.isdisjoint(history.lines)
+    if history.enrolled() and not related:
         raise GalleryError(
-            f"{copy.path} is a backup of another gallery, and everybody in this one would be lost. "
-            "Check the paths, or move the gallery away first."
+            f"{copy.path} is a backup of another gallery, or of nobody, and everybody in this one would be "
+            "lost. Check the paths, or move the gallery away first."
+        )
+    ours = Counter(line for line in history.lines if line.action != "upgrade")
+    if related and ours < Counter(theirs):
+        raise GalleryError(
+            f"{gallery.path} is an earlier copy of {copy.path}. Name the gallery first, and then its backup. "
+            "If you did, move the gallery away and restore again."
         )
     gallery.take_all_from(copy)
     _merge_logs(gallery, theirs, history.lines)
     gallery.log("restore")
     kept_out = _undo_removals(gallery, history) if undo else _keep_removals(gallery, history)
+    _keep_expiries(gallery, history, undo)
     keys_back = _merge_keys(gallery, history, undo)
     rows, enrolled = {row.id: row for row in people.everyone(gallery)}, history.enrolled()
     if history.state and related:
@@ -152,7 +172,7 @@ def _merge(gallery: Transaction, copy: Transaction, history: _History, undo: boo
     return Restoration(
         people=len(present),
         brought_back=tuple(row.describe() for row in present if row.id not in enrolled),
-        dropped=tuple(row.describe() for row in (history.rows or {}).values() if row.id not in rows),
+        dropped=tuple(row.describe() for row in history.rows.values() if row.id not in rows),
         kept_out=kept_out,
         keys_brought_back=keys_back,
     )
@@ -167,7 +187,7 @@ def _merge_logs(gallery: Transaction, theirs: list[Line], ours: list[Line]) -> N
 
 
 def _keep_removals(gallery: Transaction, history: _History) -> int:
-    """Returns how many people stay removed. An expiry that was brought forward is a removal to come."""
+    """Returns how many people stay removed."""
     removed, gone, emptied = history.removed(), list[people.Row](), list[people.Row]()
     for row in list(people.everyone(gallery)):
         unwanted = [scan for scan in scans.at(gallery, row.scans) if scan.id in removed]
@@ -176,11 +196,17 @@ def _keep_removals(gallery: Transaction, history: _History) -> int:
             continue
         for scan in unwanted:
             editing.erase_scan(gallery, row, scan)
-        if (current := (history.rows or {}).get(row.id)) and current.expires:
-            editing.set_expiry(gallery, row, min(current.expires, row.expires or current.expires))
     editing.erase(gallery, gone, "keep_removed")
     editing.erase(gallery, emptied, "drop_person")  # who never asked for it, and a later backup may hold
     return len(gone)
+
+
+def _keep_expiries(gallery: Transaction, history: _History, undo: bool) -> None:
+    """Today's is what the person last agreed to. Even `undo` brings back none that would erase them now."""
+    for row in list(people.everyone(gallery)):
+        current = history.rows.get(row.id)
+        if current and current.expires != row.expires and not (undo and people.is_present(gallery, row)):
+            editing.set_expiry(gallery, row, current.expires)
 
 
 def _undo_removals(gallery: Transaction, history: _History) -> int:
@@ -210,7 +236,9 @@ def _merge_keys(gallery: Transaction, history: _History, undo: bool) -> tuple[st
 def _merge_recognitions(gallery: Transaction, history: _History, ids: set[str]) -> None:
     """Whether they are kept, and for how long, stays as it is today."""
     assert history.state
-    rows = Counter(recognitions.stored(gallery).values()) | Counter(history.recognised)
+    erased = max((line.time for line in history.lines if line.action == "stop_recognitions"), default=0)
+    theirs = (row for row in recognitions.stored(gallery).values() if row.time > erased)
+    rows = Counter(theirs) | Counter(history.recognised)
     recognitions.set_retention(gallery, None)
     recognitions.set_retention(gallery, history.state.retention)
     for row in rows.elements():

@@ -251,6 +251,16 @@ class Gallery:
         """The registered face of one of the person's scans, by default the best. The look is logged."""
         return roll.face(self._store, who, scan_id)
 
+    def proportions_note(self, people: Iterable[Who]) -> str | None:
+        """The likely cause, if these people's faces are together far from human proportions."""
+        return roll.proportions_note(self._store, people)
+
+    def export_people(self, search: str = "") -> list[Person]:
+        """Like `people`, for a list that leaves the gallery. It is logged."""
+        found = self.people(search)
+        self._store.log_use("export_people")
+        return found
+
     def export(self, who: Who) -> dict[str, Any]:
         """What is stored about one person, in JSON's types. It is logged."""
         return roll.export(self._store, who)

@@ -2,19 +2,21 @@
 
 import itertools
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import date
 from types import EllipsisType
 from typing import Any, get_args
 
 import numpy as np
 
-from facet3d.errors import UsageError
+from facet3d.errors import GalleryError, UsageError
 from facet3d.gallery import fields, recognitions
 from facet3d.gallery.entries import Order, Person, Who
 from facet3d.gallery.storage import editing, people, records, scans
 from facet3d.gallery.storage.store import Store
 from facet3d.gallery.storage.transaction import Transaction
-from facet3d.registration import Face
+from facet3d.registration import Face, odd_proportions
 
 _NAMES_AT_ONCE = 10_000
 
@@ -57,6 +59,21 @@ def _learn_names(store: Store) -> None:
 
 
 def face(store: Store, who: Who, scan_id: str | None) -> Face:
+    person_id, scan_id, stored = _stored_face(store, who, scan_id)
+    store.log_use("view_face", person_id, scan_id)
+    return stored
+
+
+def proportions_note(store: Store, those: Iterable[Who]) -> str | None:
+    def faces() -> Iterator[Face]:
+        for who in those:
+            with suppress(GalleryError):  # Removed meanwhile, or stored without a record.
+                yield _stored_face(store, who, None)[2]
+
+    return odd_proportions(faces())
+
+
+def _stored_face(store: Store, who: Who, scan_id: str | None) -> tuple[str, str, Face]:
     with store.reading() as transaction:
         row = people.find(transaction, who)
         if scan_id:
@@ -64,8 +81,7 @@ def face(store: Store, who: Who, scan_id: str | None) -> Face:
         else:
             scan = max(scans.at(transaction, row.scans), key=lambda scan: scan.quality)
         record = scans.record(transaction, scan)
-    store.log_use("view_face", row.id, scan.id)
-    return records.face_from(record)
+    return row.id, scan.id, records.face_from(record)
 
 
 def export(store: Store, who: Who) -> dict[str, Any]:

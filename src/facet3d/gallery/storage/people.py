@@ -57,6 +57,11 @@ def everyone(transaction: Transaction) -> Iterator[Row]:
     return at(transaction, np.flatnonzero(transaction.index.rows.numbers) + 1)
 
 
+def intact(transaction: Transaction) -> list[Row]:
+    """Everyone who can still be read in a damaged gallery."""
+    return [Row(cell, *json.loads(content)) for cell, content in transaction.cells("people").intact_items()]
+
+
 def is_present(transaction: Transaction, row: Row) -> bool:
     return (row.expires or NEVER) > transaction.now
 

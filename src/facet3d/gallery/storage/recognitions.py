@@ -29,6 +29,11 @@ def stored(transaction: Transaction) -> dict[int, Row]:
     return rows
 
 
+def intact(transaction: Transaction) -> list[Row]:
+    """Those that can still be read in a damaged gallery."""
+    return [Row(*json.loads(content)) for _, content in transaction.cells("recognitions").intact_items()]
+
+
 def is_kept(transaction: Transaction, row: Row) -> bool:
     return row.time + (transaction.state.retention or 0) > transaction.now
 

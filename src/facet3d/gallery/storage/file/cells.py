@@ -8,6 +8,7 @@ cell is blank: all zeros. Cells count from 1.
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from facet3d.gallery.errors import DamageError
@@ -46,6 +47,13 @@ class Cells:
     def items(self) -> Iterator[tuple[int, bytes]]:
         """Every cell that is not blank, in order. Only a count kept elsewhere shows that one is missing."""
         return ((cell, self._open(cell, stored)) for cell, stored in self._rows() if not _is_blank(stored))
+
+    def intact_items(self) -> Iterator[tuple[int, bytes]]:
+        """Like `items`, without those that are damaged."""
+        for cell, stored in self._rows():
+            with suppress(DamageError):
+                if not _is_blank(stored):
+                    yield cell, self._open(cell, stored)
 
     def holds(self, cell: int) -> bool:
         stored = self._stored(cell)

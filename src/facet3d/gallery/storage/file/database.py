@@ -15,7 +15,10 @@ from facet3d.gallery.storage.file import journal, schema
 
 PATIENCE = 30.0  # seconds to wait for another process
 
-_NOT_A_GALLERY = "is not a gallery. Check the path, and that the gallery is named first."
+_NOT_A_GALLERY = (
+    "is not a gallery. Check the path, and that the gallery is named first. "
+    "If it was one, move it away and restore a backup."
+)
 
 _CONNECTION_SETTINGS = (
     # With a write-ahead log, removed rows stay readable until every reader has moved on, and a
