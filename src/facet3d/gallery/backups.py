@@ -65,7 +65,7 @@ class _History:
     def knows_everyone(self) -> bool:
         return self.state is not None and self.state.people == len(self.rows)
 
-    def enrolled(self) -> set[str | None]:
+    def enrolled(self) -> set[str]:
         if self.knows_everyone():
             return set(self.rows)
         return {line.person for line in self.lines if line.person} - self.removed()
