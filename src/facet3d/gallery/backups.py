@@ -161,7 +161,11 @@ def _merge(gallery: Transaction, copy: Transaction, history: _History, undo: boo
     gallery.take_all_from(copy)
     _merge_logs(gallery, theirs, history.lines)
     gallery.log("restore")
-    kept_out = _undo_removals(gallery, history) if undo else _keep_removals(gallery, history)
+    kept_out = 0
+    if undo:
+        _undo_removals(gallery, history)
+    else:
+        kept_out = _keep_removals(gallery, history)
     _keep_expiries(gallery, history, undo)
     keys_back = _merge_keys(gallery, history, undo)
     rows, enrolled = {row.id: row for row in people.everyone(gallery)}, history.enrolled()
@@ -209,14 +213,13 @@ def _keep_expiries(gallery: Transaction, history: _History, undo: bool) -> None:
             editing.set_expiry(gallery, row, current.expires)
 
 
-def _undo_removals(gallery: Transaction, history: _History) -> int:
-    """Log who is back, or the next restore would take them for removed. Nobody stays out."""
+def _undo_removals(gallery: Transaction, history: _History) -> None:
+    """Log who is back, or the next restore would take them for removed."""
     removed = history.removed()
     for row in people.everyone(gallery):
         for scan_id in [None, *(scan.id for scan in scans.at(gallery, row.scans))]:
             if (scan_id or row.id) in removed:
                 gallery.log("bring_back", row.id, scan_id)
-    return 0
 
 
 def _merge_keys(gallery: Transaction, history: _History, undo: bool) -> tuple[str, ...]:

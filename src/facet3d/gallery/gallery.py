@@ -314,7 +314,7 @@ class Gallery:
     ) -> Calibration:
         """Set the thresholds from the enrolled people, and keep the rates that are given.
 
-        The model's own move as far as these people support. With `force` they rest on these people alone.
+        The model's calibration moves as far as these people support. With `force` it rests on them alone.
         """
         self.migrate()  # which would otherwise discard this calibration
         return _despite_rebuilds(lambda: maintenance.calibrate(self._store, fmr, fpir, force))

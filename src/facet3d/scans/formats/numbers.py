@@ -84,15 +84,6 @@ def skip_to_line_end(text: Text, at: int) -> int:
 
 
 @inline_kernel
-def count_lines(text: Text) -> int:
-    """At least as many as there are, whichever way they end."""
-    count = 2
-    for at in range(len(text) - 1):
-        count += (text[at] == NEWLINE) | ((text[at] == RETURN) & (text[at + 1] != NEWLINE))
-    return count
-
-
-@inline_kernel
 def whole_number_at(text: Text, start: int) -> tuple[int, int]:
     """The integer at `start` and its end, which is `start` if there is none. Huge ones stop at 2**31 - 1."""
     sign = byte_at(text, start)
