@@ -6,26 +6,19 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from facet3d.arrays import Floats
 from facet3d.scans import limits
-from facet3d.scans.camera import Camera, read_camera
+from facet3d.scans.camera import read_camera
 from facet3d.scans.formats.archives import member, open_zip
 from facet3d.scans.formats.depth.frames import scan_of_depth
 from facet3d.scans.formats.file import DECODING_ERRORS, ScanFile, malformed, require_formats
+from facet3d.scans.frame import Frame
 from facet3d.scans.scan import Scan
 
 _FRAME = re.compile(r"(.*)rgbd/(\d{1,9})\.depth")
 _LONGEST_METADATA = 32 << 20
-
-
-class Frame(NamedTuple):
-    depth: Floats  # In metres.
-    camera: Camera
-    time: float  # In seconds from the first frame.
 
 
 def read(file: ScanFile) -> Scan:

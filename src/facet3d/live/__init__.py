@@ -1,0 +1,1 @@
+"""From a depth camera to one decision for each visit."""
