@@ -1,4 +1,4 @@
-"""What a sensor sees besides skin: hair, beards, glasses, a hand, shoulders."""
+"""What a sensor sees besides skin: hair, beards, glasses, a hand, a mask, shoulders."""
 
 from typing import NamedTuple
 
@@ -82,6 +82,17 @@ def hand(rng: Generator) -> Surface:
     direction = rng.uniform(0, 2 * np.pi)
     centre = np.array([68 * np.cos(direction), 78 * np.sin(direction), rng.uniform(-20, 25)])
     return lump(rng, centre, rng.uniform([15, 15, 8], [48, 48, 20]), rng.uniform(0, 3))
+
+
+def face_mask(rng: Generator) -> Surface:
+    """Over the nose, the mouth and the chin."""
+    return lump(rng, np.array([0, -30, -54]), np.array([74, 66, 68]), 1)
+
+
+def photo(rng: Generator) -> Surface:
+    """A page of A4, bent about its long axis, before the face."""
+    x, y = np.meshgrid(np.linspace(-105, 105, 22), [-140, 157])
+    return _sheet(np.stack([x, y, 60 - x**2 / rng.uniform(180, 600)], -1), 0)
 
 
 def lump(rng: Generator, centre: Floats, radii: Floats, creases: float) -> Surface:

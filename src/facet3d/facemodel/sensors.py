@@ -88,7 +88,7 @@ def random_sensor(rng: Generator) -> Sensor:
 
 def capture(rng: Generator, sensor: Sensor, surfaces: list[Surface]) -> Floats:
     """The depth frame of surfaces given in camera axes, with 0 where nothing came back."""
-    depth, darkness = _render(sensor, surfaces)
+    depth, darkness = render(sensor.camera, surfaces)
     if sensor.wall:
         lean = rng.normal(0, 0.3) * (np.arange(sensor.columns, dtype=np.float32) - sensor.columns / 2)
         depth = np.minimum(depth, sensor.distance + rng.uniform(500, 1300) + lean, dtype=np.float32)
@@ -123,16 +123,16 @@ def capture(rng: Generator, sensor: Sensor, surfaces: list[Surface]) -> Floats:
 _FAR = 1e4
 
 
-def _render(sensor: Sensor, surfaces: list[Surface]) -> tuple[Floats, Floats]:
+def render(camera: Camera, surfaces: list[Surface]) -> tuple[Floats, Floats]:
+    """The true depth, which is infinite where nothing is seen, and the darkness of each pixel."""
     starts = np.cumsum([0] + [len(surface.vertices) for surface in surfaces[:-1]], dtype=np.int32)
     triangles = np.concatenate(
         [surface.triangles + start for surface, start in zip(surfaces, starts, strict=True)]
     )
     x, y, z = np.concatenate([surface.vertices for surface in surfaces]).T
-    camera = sensor.camera
     projected = np.stack(
         [x / z * camera.fx + camera.cx, y / z * camera.fy + camera.cy, 1 / z], -1, dtype=np.float32
     )
-    nearness, seen = rasterise(projected, triangles, sensor.rows, sensor.columns)
+    nearness, seen = rasterise(projected, triangles, camera.height, camera.width)
     darkness = np.concatenate([surface.darkness for surface in surfaces])[triangles[seen, 0]]
     return np.where(seen < 0, np.inf, 1 / nearness), darkness * (seen >= 0)

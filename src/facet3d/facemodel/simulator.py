@@ -60,8 +60,11 @@ def simulate_scan(
     """
     rng = np.random.default_rng([seed, person, session + 1])
     usual = random_expression(rng, _EXPRESSIVE_SHARE if session else 0)
-    who = draw_person(np.random.default_rng([seed, person, 0]), head_model(), _LIFELIKE_SPREAD)
-    return scan_person(rng, who, sensor_named(sensor), expression or usual)
+    return scan_person(rng, numbered_person(person, seed), sensor_named(sensor), expression or usual)
+
+
+def numbered_person(number: int, seed: int) -> Person:
+    return draw_person(np.random.default_rng([seed, number, 0]), head_model(), _LIFELIKE_SPREAD)
 
 
 def random_expression(rng: Generator, expressive_share: float) -> str:
