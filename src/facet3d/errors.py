@@ -95,6 +95,12 @@ class UnknownPersonError(GalleryError):
     code = "unknown_person"
 
 
+class CameraError(Facet3DError):
+    """A live camera cannot be used."""
+
+    code = "live_camera"
+
+
 class ClusterError(Facet3DError):
     """The scheduler or its workers cannot be used."""
 

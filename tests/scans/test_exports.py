@@ -114,7 +114,7 @@ def test_a_record3d_file_frame_by_frame(tmp_path):
     (tmp_path / "me.r3d").write_bytes(r3d(depths, dw=32, dh=24, perFrameIntrinsicCoeffs=focused))
     frames = list(record3d.frames(tmp_path / "me.r3d"))
     np.testing.assert_allclose([frame.depth for frame in frames], depths)
-    assert frames[10][1:] == (Camera(32, 24, 45, 44, 15.5, 11.5), 0.5)
+    assert frames[10][1:3] == (Camera(32, 24, 45, 44, 15.5, 11.5), 0.5)
     assert_depths("me.r3d", r3d(depths), camera=None)
     assert refusal_of("me.r3d", r3d([np.ones((900, 900))])).code == "unreadable"
 

@@ -1,5 +1,6 @@
 """One picture of a depth camera's stream."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -21,3 +22,11 @@ class Frame(NamedTuple):
     camera: Camera
     time: float | None = None
     number: int | None = None
+
+    def scaled(self, counts_per_metre: float | None) -> "Frame":
+        """The frame with its values taken to be in this unit, if one is given."""
+        if counts_per_metre is None:
+            return self
+        if self.depth.dtype.kind == "f":  # Small floats are metres whatever their camera says.
+            return self._replace(depth=self.depth / counts_per_metre)
+        return self._replace(camera=replace(self.camera, depth_scale=counts_per_metre))

@@ -16,10 +16,11 @@ from facet3d.scans import formats, limits
 from facet3d.scans.camera import CameraSource
 from facet3d.scans.camera.files import OWN_ENDINGS, find_camera
 from facet3d.scans.formats import ARRAY_SUFFIXES, FRAME_SUFFIXES, TEXT_SUFFIXES, split_suffix
-from facet3d.scans.formats.cloud.arrays import scan_of_array
+from facet3d.scans.formats.cloud.arrays import read_array
 from facet3d.scans.formats.depth.table import separator_of
 from facet3d.scans.formats.file import ScanFile
 from facet3d.scans.formats.mesh.buffers import buffers_beside
+from facet3d.scans.frame import Frame
 from facet3d.scans.scan import Scan
 
 
@@ -88,8 +89,30 @@ def as_scan(
     if isinstance(source, Upload):
         camera = source.camera if camera is None else camera
         with limits.allowing(source.max_unpacked):
-            return formats.read(ScanFile(source.name, source.content, camera, depth_scale, source.buffers))
-    return _scan_of_geometry(source) or scan_of_array(_as_array(source), camera, depth_scale)
+            content = formats.read(ScanFile(source.name, source.content, camera, source.buffers))
+            return _scan_of(content, depth_scale, source.name)
+    return _scan_of_geometry(source) or _scan_of(read_array(_as_array(source), camera), depth_scale)
+
+
+def read_frame(path: str | os.PathLike[str], camera: CameraSource | None = None) -> Frame:
+    """A depth image as it is stored, with its camera, which is found as for `read_scan`."""
+    upload = _loaded(os.fspath(path), with_camera=camera is None)
+    content = formats.read(ScanFile(upload.name, upload.content, camera or upload.camera, upload.buffers))
+    if isinstance(content, Scan):
+        raise ScanError("not_depth", "this holds points, not a depth frame. Give frames.", path=upload.name)
+    return content
+
+
+def _scan_of(content: Scan | Frame, depth_scale: float | None, path: str | None = None) -> Scan:
+    try:
+        if isinstance(content, Frame):
+            content = Scan.from_depth(content.depth, content.camera, depth_scale=depth_scale)
+    except ScanError as error:
+        raise error.at(path) from None
+    except MemoryError:
+        raise limits.too_large("this machine's memory").at(path) from None
+    content.path = path
+    return content
 
 
 def _file_content(name: str) -> bytes:

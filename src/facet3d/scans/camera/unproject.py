@@ -26,11 +26,7 @@ def depth_points(
     depth: NDArray[Any], source: CameraSource, depth_scale: float | None
 ) -> tuple[Floats, Unprojection]:
     """(N, 3) float32 mm in the camera's axes, for the pixels that hold a measurement."""
-    if depth.ndim == 3 and depth.shape[2] == 1:
-        depth = depth[:, :, 0]
-    if depth.ndim != 2 or depth.dtype.kind not in "fiu" or depth.dtype.itemsize == 1:
-        raise not_depth(f"an array of {depth.dtype} with shape {depth.shape}")
-    limits.check_points(depth.size)
+    depth = as_depth(depth)
     camera = read_camera(source, (depth.shape[1], depth.shape[0]))
     how = _unprojection(depth, camera, depth_scale)
     farthest = _FARTHEST_MM / how.mm_per_count
@@ -40,6 +36,16 @@ def depth_points(
         with np.errstate(over="ignore", invalid="ignore"):
             counts = np.require(depth, np.float32, ["C", "A", "W"])
     return _unproject(counts, np.float32(farthest), np.float32(how.mm_per_count), *rays_of(camera)), how
+
+
+def as_depth(depth: NDArray[Any]) -> NDArray[Any]:
+    """(height, width), or a refusal of an array that cannot be depth."""
+    if depth.ndim == 3 and depth.shape[2] == 1:
+        depth = depth[:, :, 0]
+    if depth.ndim != 2 or depth.dtype.kind not in "fiu" or depth.dtype.itemsize == 1:
+        raise not_depth(f"an array of {depth.dtype} with shape {depth.shape}")
+    limits.check_points(depth.size)
+    return depth
 
 
 @functools.lru_cache(maxsize=4)

@@ -1,4 +1,4 @@
-"""The table of readers. Each is a function from a `ScanFile` to a `Scan`."""
+"""The table of readers. Each is a function from a `ScanFile` to a `Scan` or, for depth, a `Frame`."""
 
 import gzip
 import io
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from facet3d.errors import ScanError
 from facet3d.scans import limits
 from facet3d.scans.formats.file import ScanFile, cut_off
+from facet3d.scans.frame import Frame
 from facet3d.scans.scan import Scan
 
 
@@ -77,7 +78,7 @@ _GZIP = b"\x1f\x8b\x08"
 _UNPACKED_AT_ONCE = 32 << 20
 
 
-def read(file: ScanFile) -> Scan:
+def read(file: ScanFile) -> Scan | Frame:
     """Read a file in memory with the reader that fits it. A refusal names the file."""
     try:
         limits.check_bytes(len(file.content) + sum(map(len, file.buffers.values())))
@@ -88,13 +89,12 @@ def read(file: ScanFile) -> Scan:
         if not file.content or file.content.isspace():
             raise ScanError("empty", "the file is empty. Copy or export it again.")
         reader = _reader_for(split_suffix(file.name)[1], b"" if headerless else file.content)
-        scan: Scan = pkgutil.resolve_name(f"{__name__}.{reader.function}")(file)
+        content: Scan | Frame = pkgutil.resolve_name(f"{__name__}.{reader.function}")(file)
     except ScanError as error:
         raise error.at(file.name) from error.__cause__
     except MemoryError:
         raise limits.too_large("this machine's memory").at(file.name) from None
-    scan.path = file.name
-    return scan
+    return content
 
 
 def split_suffix(name: str) -> tuple[str, str]:

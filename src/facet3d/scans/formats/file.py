@@ -28,7 +28,6 @@ class ScanFile:
     name: str
     content: bytes
     camera: CameraSource | None = None
-    depth_scale: float | None = None
     buffers: Mapping[str, bytes] = field(default_factory=dict)  # A glTF's .bin files, by name.
 
 

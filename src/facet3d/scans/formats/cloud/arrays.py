@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 from facet3d.errors import ScanError
 from facet3d.scans import limits
 from facet3d.scans.camera import CameraSource
-from facet3d.scans.formats.depth.frames import scan_of_depth
+from facet3d.scans.formats.depth.frames import frame_of_depth
 from facet3d.scans.formats.file import ScanFile, cut_off, malformed, not_depth
 from facet3d.scans.formats.records import points_of_columns
+from facet3d.scans.frame import Frame
 from facet3d.scans.scan import Scan
 
 _MOST_COLUMNS = 12  # x, y, z, then normals, colours and the like. Anything wider is an image.
 
 
-def read(file: ScanFile) -> Scan:
-    return scan_of_array(array_of_npy(file.content), file.camera, file.depth_scale)
+def read(file: ScanFile) -> Scan | Frame:
+    return read_array(array_of_npy(file.content), file.camera)
 
 
 def array_of_npy(content: bytes) -> NDArray[Any]:
@@ -43,7 +44,7 @@ def array_of_npy(content: bytes) -> NDArray[Any]:
     return values.reshape(shape, order="F" if by_columns else "C")
 
 
-def scan_of_array(array: NDArray[Any], camera: CameraSource | None, depth_scale: float | None) -> Scan:
+def read_array(array: NDArray[Any], camera: CameraSource | None) -> Scan | Frame:
     """Rows or columns of points, an image of points, records with x, y and z, or a depth frame."""
     if array.size == 0:
         return Scan(array)
@@ -60,7 +61,7 @@ def scan_of_array(array: NDArray[Any], camera: CameraSource | None, depth_scale:
     if array.ndim == 2 and array.shape[0] == 3:
         return Scan(array.T)
     if array.ndim == 2 and min(array.shape) > _MOST_COLUMNS:
-        return scan_of_depth(array, camera, depth_scale)
+        return frame_of_depth(array, camera)
     return Scan(array)
 
 

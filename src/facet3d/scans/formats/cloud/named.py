@@ -9,8 +9,9 @@ import numpy as np
 from facet3d.errors import ScanError
 from facet3d.scans import limits
 from facet3d.scans.formats import archives, isolated
-from facet3d.scans.formats.cloud.arrays import array_of_npy, scan_of_array
+from facet3d.scans.formats.cloud.arrays import array_of_npy, read_array
 from facet3d.scans.formats.file import ScanFile
+from facet3d.scans.frame import Frame
 from facet3d.scans.scan import Scan
 from facet3d.scans.tables import plain_name
 
@@ -22,18 +23,18 @@ _TRIANGLES = ("triangles", "faces", "face", "f", "tri", "tris", "triv", "connect
 _MOST_CAMERA_NUMBERS = 16
 
 
-def read_npz(file: ScanFile) -> Scan:
+def read_npz(file: ScanFile) -> Scan | Frame:
     arrays = {}
     for name, content in archives.members(file.content, (".npy",)).items():
         if b"'|O'" not in content[:128]:  # Pickles, such as a dictionary of notes, are left alone.
             arrays[name[: -len(".npy")]] = array_of_npy(content)
-    return _scan_of_arrays(arrays, file, first_index=0)
+    return _read_arrays(arrays, file, first_index=0)
 
 
-def read_mat(file: ScanFile) -> Scan:
+def read_mat(file: ScanFile) -> Scan | Frame:
     if file.content.startswith((b"MATLAB 7.3", b"\x89HDF")):
         raise ScanError("unreadable", "this MATLAB file is HDF5. Save it again with save(..., '-v7').")
-    return _scan_of_arrays(isolated.decoded(_arrays_of_mat, file.content, "MATLAB"), file, first_index=1)
+    return _read_arrays(isolated.decoded(_arrays_of_mat, file.content, "MATLAB"), file, first_index=1)
 
 
 def _arrays_of_mat(content: bytes) -> isolated.Arrays:
@@ -50,7 +51,7 @@ def _arrays_of_mat(content: bytes) -> isolated.Arrays:
     return {name: array for name, array in arrays.items() if array.dtype.kind in "fiu"}
 
 
-def _scan_of_arrays(arrays: isolated.Arrays, file: ScanFile, first_index: int) -> Scan:
+def _read_arrays(arrays: isolated.Arrays, file: ScanFile, first_index: int) -> Scan | Frame:
     named = [(plain_name(name.rpartition(".")[2]), array) for name, array in arrays.items()]
     by_name = dict(named)
     triangles = next((by_name[name] for name in _TRIANGLES if _are_triangles(by_name.get(name))), None)
@@ -73,7 +74,7 @@ def _scan_of_arrays(arrays: isolated.Arrays, file: ScanFile, first_index: int) -
     }
     camera = file.camera or (json.dumps(small).encode() if small else None)
     if triangles is None or found[0].ndim != 2 or 3 not in found[0].shape:
-        return scan_of_array(found[0], camera, file.depth_scale)
+        return read_array(found[0], camera)
     points, triangles = (array if array.shape[1] == 3 else array.T for array in (found[0], triangles))
     # Arrays travel between MATLAB, which counts from 1, and Python.
     first_index = 0 if triangles.min() == 0 else 1 if triangles.max() == len(points) else first_index

@@ -22,6 +22,7 @@ from facet3d.scans.formats.databases import read_if_rma
 from facet3d.scans.formats.depth import table as frame_table
 from facet3d.scans.formats.file import ScanFile, bad_line, check_last_number, cut_off
 from facet3d.scans.formats.numbers import as_text, read_rows
+from facet3d.scans.frame import Frame
 from facet3d.scans.scan import Scan
 from facet3d.scans.tables import cells_of
 
@@ -31,7 +32,7 @@ _RISING_BY_CHANCE = 100
 _NOT_ROWS = (*COMMENTS, "```", "---", "===", "\x1a")
 
 
-def read(file: ScanFile) -> Scan:
+def read(file: ScanFile) -> Scan | Frame:
     if file.name.lower().endswith(".xyz") and (scan := read_if_rma(file.content)):
         return scan
     content = plain_text(file.content)

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facet3d.scans import limits
-from facet3d.scans.formats.depth.frames import scan_of_depth
+from facet3d.scans.formats.depth.frames import frame_of_depth
 from facet3d.scans.formats.file import DECODING_ERRORS, ScanFile, cut_off, not_depth, require_formats
-from facet3d.scans.scan import Scan
+from facet3d.scans.frame import Frame
 
 
-def read(file: ScanFile) -> Scan:
+def read(file: ScanFile) -> Frame:
     require_formats("EXR", "OpenEXR")
     import OpenEXR
 
@@ -29,7 +29,7 @@ def read(file: ScanFile) -> Scan:
         planes = {name.upper(): channel.pixels for name, channel in channels.items()}
     except DECODING_ERRORS as error:
         raise cut_off("it is not a whole EXR") from error
-    return scan_of_depth(_depth_among(planes), file.camera, file.depth_scale)
+    return frame_of_depth(_depth_among(planes), file.camera)
 
 
 def _depth_among(planes: dict[str, NDArray[Any]]) -> NDArray[Any]:

@@ -12,12 +12,12 @@ from facet3d.scans import limits
 from facet3d.scans.camera import CameraSource, read_camera
 from facet3d.scans.camera.calibration import sizes_of, stated_cameras
 from facet3d.scans.formats.file import ScanFile, cut_off, not_depth
-from facet3d.scans.scan import Scan
+from facet3d.scans.frame import Frame
 
 _NOT_DEPTH = re.compile(r"y|uyvy|rgb|bgr|raw\d|disparity|mjpeg", re.IGNORECASE)  # RealSense's other formats.
 
 
-def scan_of_depth(depth: NDArray[Any], camera: CameraSource | None, depth_scale: float | None) -> Scan:
+def frame_of_depth(depth: NDArray[Any], camera: CameraSource | None) -> Frame:
     """A frame from a file, with the camera found for it."""
     if depth.dtype.itemsize == 1:
         raise not_depth("an 8-bit grey picture")
@@ -28,11 +28,11 @@ def scan_of_depth(depth: NDArray[Any], camera: CameraSource | None, depth_scale:
             "or give the file as `camera`.",
         )
     # Phones give float depth, and intrinsics for a larger picture of the same view.
-    camera = read_camera(camera, (depth.shape[1], depth.shape[0]), scalable=depth.dtype.kind == "f")
-    return Scan.from_depth(depth, camera, depth_scale=depth_scale)
+    size = depth.shape[1], depth.shape[0]
+    return Frame(depth, read_camera(camera, size, scalable=depth.dtype.kind == "f"))
 
 
-def read_raw(file: ScanFile) -> Scan:
+def read_raw(file: ScanFile) -> Frame:
     """Bare 16-bit counts or 32-bit floats, whose size only the camera file tells."""
     if file.camera is None:
         raise ScanError(
@@ -50,7 +50,7 @@ def read_raw(file: ScanFile) -> Scan:
             if len(file.content) == math.prod(shape) * dtype.itemsize:
                 depth = np.frombuffer(file.content, dtype).reshape(shape)
                 if dtype.kind == "u" or _are_floats(depth):
-                    return Scan.from_depth(depth, file.camera, depth_scale=file.depth_scale)
+                    return Frame(depth, read_camera(file.camera, shape[::-1]))
     if len(file.content) < 2 * min(map(math.prod, shapes)):
         raise cut_off(
             f"it is too short for its camera's {sizes_of(stated)} pixels, unless that is the wrong camera"

@@ -16,8 +16,9 @@ from PIL.PngImagePlugin import PngImageFile
 from facet3d.errors import ScanError
 from facet3d.scans import limits
 from facet3d.scans.formats.databases import is_texas_range, scan_of_texas_range
-from facet3d.scans.formats.depth.frames import scan_of_depth
+from facet3d.scans.formats.depth.frames import frame_of_depth
 from facet3d.scans.formats.file import DECODING_ERRORS, ScanFile, cut_off, not_depth, require_formats
+from facet3d.scans.frame import Frame
 from facet3d.scans.scan import Scan
 
 _BEST_DEFLATE = 1032  # No deflate stream unpacks to more than this many times its size.
@@ -25,14 +26,14 @@ _PGM_GAP = rb"(?:\s|#[^\r\n]*+)++"
 _PGM_HEADER = re.compile(rb"P([25])" + (_PGM_GAP + rb"(\d{1,10})") * 3 + rb"\s")
 
 
-def read(file: ScanFile) -> Scan:
+def read(file: ScanFile) -> Scan | Frame:
     pixels = _decode(file.content, allow_grey=is_texas_range(file.name))
     if pixels.dtype == np.uint8:
         return scan_of_texas_range(pixels)
-    return scan_of_depth(pixels, file.camera, file.depth_scale)
+    return frame_of_depth(pixels, file.camera)
 
 
-def read_pgm(file: ScanFile) -> Scan:
+def read_pgm(file: ScanFile) -> Frame:
     """Pillow would stretch the counts to 65535 if the header states a lower maximum."""
     if (header := _PGM_HEADER.match(file.content)) is None:
         raise cut_off("it has no PGM header")
@@ -50,7 +51,7 @@ def read_pgm(file: ScanFile) -> Scan:
         depth = counts.reshape(height, width)
     except ValueError as error:
         raise cut_off(f"it does not hold the {width * height:,} pixels that it announces") from error
-    return scan_of_depth(depth, file.camera, file.depth_scale)
+    return frame_of_depth(depth, file.camera)
 
 
 def holds_no_depth(path: Path, start: bytes) -> bool:

@@ -12,19 +12,18 @@ import numpy as np
 from facet3d.scans import limits
 from facet3d.scans.camera import read_camera
 from facet3d.scans.formats.archives import member, open_zip
-from facet3d.scans.formats.depth.frames import scan_of_depth
+from facet3d.scans.formats.depth.frames import frame_of_depth
 from facet3d.scans.formats.file import DECODING_ERRORS, ScanFile, malformed, require_formats
 from facet3d.scans.frame import Frame
-from facet3d.scans.scan import Scan
 
 _FRAME = re.compile(r"(.*)rgbd/(\d{1,9})\.depth")
 _LONGEST_METADATA = 32 << 20
 
 
-def read(file: ScanFile) -> Scan:
+def read(file: ScanFile) -> Frame:
     """As a scan, a recording is its first frame."""
     first = next(frames(file.content))
-    return scan_of_depth(first.depth, file.camera or first.camera, file.depth_scale)
+    return frame_of_depth(first.depth, file.camera or first.camera)
 
 
 def frames(source: str | os.PathLike[str] | bytes) -> Iterator[Frame]:

@@ -6,9 +6,9 @@ from facet3d.arrays import Floats
 from facet3d.errors import ScanError
 from facet3d.scans import limits
 from facet3d.scans.formats.cloud.layout import MOST_COLUMNS, NUMBER, SEPARATORS
-from facet3d.scans.formats.depth.frames import scan_of_depth
+from facet3d.scans.formats.depth.frames import frame_of_depth
 from facet3d.scans.formats.file import ScanFile, cut_off
-from facet3d.scans.scan import Scan
+from facet3d.scans.frame import Frame
 from facet3d.scans.tables import cells_of
 
 _SAMPLE_BYTES = 2048
@@ -22,7 +22,7 @@ def separator_of(content: bytes) -> str | None:
     return next((mark for mark in f"\t{SEPARATORS}" if _is_row(line, mark)), None)
 
 
-def read(content: bytes, separator: str, file: ScanFile) -> Scan:
+def read(content: bytes, separator: str, file: ScanFile) -> Frame:
     """`content` is the file's `plain_text`. Titles above the rows and notes below them are passed over."""
     limits.check_points(content.count(b"\n") * MOST_COLUMNS)
     text = content.decode(errors="replace").replace('"', "")
@@ -46,7 +46,7 @@ def read(content: bytes, separator: str, file: ScanFile) -> Scan:
     with np.errstate(invalid="ignore"):
         counts = np.nan_to_num(depth).astype(np.uint16)
     are_counts = np.array_equal(counts, np.nan_to_num(depth))
-    return scan_of_depth(counts if are_counts else depth, file.camera, file.depth_scale)
+    return frame_of_depth(counts if are_counts else depth, file.camera)
 
 
 def _is_row(line: str, separator: str) -> bool:
