@@ -95,10 +95,10 @@ class UnknownPersonError(GalleryError):
     code = "unknown_person"
 
 
-class CameraError(Facet3DError):
-    """A live camera cannot be used."""
+class SourceError(Facet3DError):
+    """A camera, a recording or a folder of frames cannot be used."""
 
-    code = "live_camera"
+    code = "source"
 
 
 class ClusterError(Facet3DError):

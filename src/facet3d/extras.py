@@ -8,10 +8,11 @@ from facet3d.errors import MissingExtraError
 _MODULES = {
     "serve": ["fastapi", "uvicorn", "python_multipart", "prometheus_client"],
     "cluster": ["distributed"],
+    "realsense": ["pyrealsense2"],
 }
 
 
-def require(extra: Literal["serve", "cluster"]) -> None:
+def require(extra: Literal["serve", "cluster", "realsense"]) -> None:
     """Raise an error that gives the install command, unless the extra is installed."""
     if not all(map(find_spec, _MODULES[extra])):
         raise MissingExtraError(f"This needs the {extra} extra. {how_to_install(extra)}")

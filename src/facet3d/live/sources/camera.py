@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+import weakref
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from typing import Any, cast
@@ -10,9 +11,10 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from facet3d.errors import CameraError, UsageError
-from facet3d.scans import CameraSource, read_camera
+from facet3d.errors import SourceError, UsageError
+from facet3d.scans import CameraSource
 from facet3d.scans.camera.unproject import as_depth
+from facet3d.scans.formats.depth.frames import frame_of_depth
 from facet3d.scans.frame import Frame
 
 Picture = Frame | tuple[NDArray[Any], CameraSource] | NDArray[Any]
@@ -29,7 +31,7 @@ def as_frame(picture: Picture, camera: CameraSource | None) -> Frame:
     depth, camera = as_depth(np.ma.filled(depth, 0)), camera or own
     if camera is None:
         raise UsageError("A depth array needs its camera. Give `camera`, or pairs of (depth, camera).")
-    return Frame(depth, read_camera(camera, (depth.shape[1], depth.shape[0])), *stamps)
+    return Frame(depth, frame_of_depth(depth, camera).camera, *stamps)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class LiveCamera:
         hung: list[_Reader] = []
         while len(hung) < _MOST_HUNG:
             reader, patience = _Reader(self.open, number, _EARLY / fps), _OPENING * self.stall
+            stop = weakref.finalize(reader, reader.stop, self.pause)  # Also at exit, which can crash an SDK.
             try:
                 while arrival := reader.take(patience):
                     if reported:
@@ -72,13 +75,13 @@ class LiveCamera:
                     yield as_frame(picture, camera)._replace(time=arrived, number=count)
                 trouble = reader.trouble or f"It has sent no frame for {patience:g} s."
             finally:
-                reader.stop(self.pause)
+                stop()
             if trouble != reported:
                 on_trouble(f"The camera does not work. {trouble} It is tried again every {self.pause:g} s.")
             number, reported = reader.number, trouble
             time.sleep(self.pause)
             hung = [reader for reader in (*hung, reader) if reader.is_alive()]
-        raise CameraError(f"The camera's SDK has hung {_MOST_HUNG} times and never returned. Start again.")
+        raise SourceError(f"The camera's SDK has hung {_MOST_HUNG} times and never returned. Start again.")
 
 
 class _Reader(threading.Thread):

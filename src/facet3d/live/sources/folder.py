@@ -1,12 +1,13 @@
 """A folder of depth frames."""
 
+import contextlib
 import math
 from collections.abc import Callable, Generator
 from pathlib import Path
 
 import numpy as np
 
-from facet3d.errors import ScanError
+from facet3d.errors import ScanError, SourceError
 from facet3d.registration import diagnosis
 from facet3d.registration.find.locate import locate
 from facet3d.registration.reference import reference_face
@@ -17,6 +18,7 @@ from facet3d.scans.reading import read_frame
 
 _SUFFIXES = (*FRAME_SUFFIXES, *ARRAY_SUFFIXES, *TEXT_SUFFIXES)
 _SAMPLED, _SEARCHED = 12, 4  # frames, to check the depth unit
+_NEAREST, _FARTHEST = 150, 1300  # mm at which somebody may stand, so that the unit is likely to be right
 
 
 def frames(
@@ -25,11 +27,7 @@ def frames(
     """Every frame that can be read, in natural order. A folder with none is refused by this call."""
     paths = _paths_in(folder)
     sample = [frame.scaled(scale) for frame in _sample(paths, camera)]
-    if inferred := _true_scale(sample, folder):
-        on_trouble(
-            f"{folder}: the depth unit is not stated. It was taken as {1000 / inferred:g} mm a count, "
-            f"the only known one that gives a face of human size. Set `depth_scale` to {inferred:g}."
-        )
+    inferred = _true_scale(sample, lambda doubt: on_trouble(f"{folder}: {doubt}"))
     return _read(paths, camera, inferred, on_trouble)
 
 
@@ -57,11 +55,9 @@ def _paths_in(folder: Path) -> list[Path]:
     found = [path for path in found if path.parent == folder] or found
     places = list(dict.fromkeys(path.parent for path in found))
     if not places:
-        reason = "the folder holds no depth frames. Give one of 16-bit PNG files, or other depth images."
-        raise ScanError("empty", reason, path=str(folder))
+        raise SourceError(f"{folder} holds no depth frames, such as 16-bit PNG files. Check the path.")
     if len(places) > 1:
-        reason = f"its frames lie in {len(places)} folders. Give one of those, such as {places[0]}."
-        raise ScanError("unreadable", reason, path=str(folder))
+        raise SourceError(f"{folder} has frames in {len(places)} folders. Give one, such as {places[0]}.")
     return found
 
 
@@ -77,24 +73,32 @@ def _sample(paths: list[Path], camera: CameraSource | None) -> list[Frame]:
     return sample
 
 
-def _true_scale(sample: list[Frame], folder: Path) -> float | None:
+def _true_scale(sample: list[Frame], on_doubt: Callable[[str], None]) -> float | None:
     """The depth scale, if none is stated and it is not mm. In a wrong unit, nobody would ever be seen.
 
-    Raises ScanError if faces show only in another unit than the stated one, or with another camera.
+    Raises ScanError if faces show only in another unit than the stated one.
     """
     scans, reference = [], reference_face()
     for frame in sorted(sample, key=_nearest_in_the_middle)[:_SEARCHED]:
-        try:
-            scans.append(scan := Scan.from_depth(frame.depth, frame.camera))
-            locate(scan, reference, None, nearest=True)
-        except ScanError:
-            continue
-        return None
+        with contextlib.suppress(ScanError):
+            scans.append(Scan.from_depth(frame.depth, frame.camera))
+            locate(scans[-1], reference, None, nearest=True)
+            return None
     try:
         mended = next(filter(None, (diagnosis.mended(scan, reference, None) for scan in scans)), None)
-    except ScanError as error:
-        raise error.at(str(folder)) from None
-    return mended and 1000 / mended.mm_per_count
+    except ScanError as cause:
+        if not _NEAREST < np.quantile(scans[0].points[:, 2], 0.01) < _FARTHEST:
+            raise
+        # Somebody far away or masked is now and then taken for a sign of a wrong camera.
+        on_doubt(f"no face was found in a sample of its frames. If that is wrong, {cause.reason}")
+        return None
+    if mended is None:
+        return None
+    on_doubt(
+        f"the depth unit is not stated. It was taken as {mended.mm_per_count:g} mm a count, the only known "
+        f"one that gives a face of human size. Set `depth_scale` to {1000 / mended.mm_per_count:g}."
+    )
+    return 1000 / mended.mm_per_count
 
 
 def _nearest_in_the_middle(frame: Frame) -> float:

@@ -64,7 +64,7 @@ _OTHER_KINDS = {
     (
         ".bag",
         ".db3",
-    ): "a recording. Save one depth frame from RealSense Viewer, or convert it with rs-convert",
+    ): "a recording. Give it to `facet3d watch` or `facet3d enroll --live`, or save one frame of it",
     (".mkv",): "a recording. Take out its depth track as 16-bit PNG, and its calibration.json, with ffmpeg",
     (".bin",): "bare numbers. Give the .gltf that they belong to or, for a depth frame, name it .raw",
     (".json", ".yaml", ".yml"): "no scan. If it is a camera file, give it as the `camera` of a depth image",
