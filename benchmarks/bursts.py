@@ -3,7 +3,8 @@
     python benchmarks/bursts.py MANIFEST
 
 The manifest has the columns `pose` (0 to 8, with 3 to 5 level) and `expression` (0 to 5, with 2 neutral).
-Neutral frames are enrolled. A burst is five frames of the other expressions, in one pose or in any.
+Neutral frames are enrolled. A burst is five frames of the other expressions, in one pose or in any. A
+mixed burst has one frame of somebody else in place of the last.
 """
 
 import csv
@@ -22,7 +23,7 @@ def answer(gallery, burst):
     try:
         return gallery.identify(*burst).name
     except ScanError as refusal:
-        return refusal.code
+        return refusal.hint or refusal.code
 
 
 def trial(frames, enrolled_poses, probe_poses):
@@ -42,6 +43,13 @@ def trial(frames, enrolled_poses, probe_poses):
         (person, rng.choice(faces(person, probe_poses, False), 5, replace=False))
         for person in people
         for _ in range(20)
+    ]
+    bursts["any poses, mixed"] = [
+        (
+            person,
+            [*burst[:4], rng.choice(faces(rng.choice(sorted({*people} - {person})), probe_poses, False))],
+        )
+        for person, burst in bursts["any poses"]
     ]
     counts = {kind: Counter() for kind in bursts}
     for absent in [None, *people]:

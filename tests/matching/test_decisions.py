@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 from facet3d.errors import ScanError, UsageError
 from facet3d.matching import Calibration, Model, Rates, Roster
+from facet3d.registration import grid
 
 
 class Line:
@@ -22,6 +23,20 @@ class Line:
 
     def compare(self, probes, people):
         return -np.abs(probes - people.T)
+
+
+class Clear(float):
+    """A place that is also a face."""
+
+    quality, observed = 1, grid.CROP
+
+
+class Noisy(Clear):
+    quality = 0.8
+
+
+class Halved(Clear):
+    quality, observed = 0.5, grid.CROP & (grid.X > 0)
 
 
 # A pair's own score is 10 less the distance.
@@ -101,8 +116,20 @@ def test_a_burst_of_one_person_is_pooled(frames):
 @pytest.mark.parametrize("frames", [[0, 9], [0, 0, 20, 20], [20, 0, 0, 0], [0, 0, 0, 0, 4, 11]])
 def test_a_burst_with_two_people_is_refused(frames):
     with pytest.raises(ScanError, match="different people") as refusal:
-        MODEL.encode_burst(frames)
+        MODEL.encode_burst(list(map(Clear, frames)))
     assert refusal.value.code == "mixed_burst"
+
+
+def test_noise_explains_a_near_miss_but_not_a_far_one():
+    def refusal(*frames):
+        with pytest.raises(ScanError) as refused:
+            MODEL.encode_burst(frames)
+        return refused.value.code, refused.value.hint
+
+    assert refusal(Noisy(0), Noisy(9)) == ("low_quality", "too_far")
+    assert refusal(Clear(0), Noisy(9), Clear(0)) == ("low_quality", "too_far")
+    assert refusal(Noisy(0), Noisy(20), Noisy(0)) == ("mixed_burst", None)
+    assert refusal(Clear(0), Halved(9)) == ("mixed_burst", None)
 
 
 def test_a_threshold_above_any_possible_score_is_explained():

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from facet3d.arrays import Floats
-from facet3d.errors import MixedBurstError, ModelError, UsageError
+from facet3d.errors import MixedBurstError, ModelError, ScanError, UsageError
 from facet3d.matching import modelfile
 from facet3d.matching.calibration import cohort
 from facet3d.matching.calibration.curve import Calibration
@@ -27,9 +27,11 @@ from facet3d.matching.matcher import Matcher, matcher_from_state, state_of
 from facet3d.matching.modelfile import Trainees
 from facet3d.matching.people import People
 from facet3d.registration import Face, RegistrationOptions, register
+from facet3d.registration.quality import is_noisy
 from facet3d.tensorfile import DATA
 
 _DEFAULT_RATES = Rates()
+_UNLIKE = 0.25  # A score that over half of all strangers reach. Noise seldom takes a person so low.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,8 +83,16 @@ class Model:
             raw[joined] = -np.inf
             joined.append(int(raw.argmax()))
             if raw.max() < self.calibration.doubt():
-                raise MixedBurstError(sorted([joined[0], joined[-1]]))
+                raise self._disagreement(faces, sorted([joined[0], joined[-1]]), raw.max(keepdims=True))
         return self.pool(templates)
+
+    def _disagreement(self, faces: Sequence[Face], pair: list[int], raw: Floats) -> ScanError:
+        """Either way the burst is refused. Only the advice differs."""
+        noisy = any(is_noisy(faces[frame].quality, faces[frame].observed) for frame in pair)
+        if noisy and self.calibration.scores(raw)[0] > _UNLIKE:
+            reason = "the frames are too noisy to tell that they show one person. Move closer to the sensor."
+            return ScanError("low_quality", reason, "too_far")
+        return MixedBurstError(pair)
 
     def scores(self, probes: Floats, people: Floats) -> Floats:
         """(p, g) -log10 of the estimated chance that a stranger would match as well, for each pair alone."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facet3d.arrays import Floats
+from facet3d.arrays import Bools, Floats
 from facet3d.errors import Hint, ScanError
 from facet3d.registration import grid
 from facet3d.registration.align.resample import Surface
@@ -15,6 +15,7 @@ _IMPORTANCE /= _IMPORTANCE.sum()
 
 # In mm. At either, the quality of a whole face is a half.
 _HALVING_NOISE, _HALVING_SPACING = 2.2, 6.5
+_CLEAR = 0.94  # The clarity of a stereo camera at about 0.8 m.
 
 _REMEDIES: dict[Hint, str] = {
     "too_far": "the scan is too noisy or too sparse. Move closer to the sensor.",
@@ -25,7 +26,12 @@ _REMEDIES: dict[Hint, str] = {
 
 
 def quality_of(surface: Surface) -> float:
-    return _coverage(surface) * _clarity(surface)
+    return _coverage(surface.observed) * _clarity(surface)
+
+
+def is_noisy(quality: float, observed: Bools) -> bool:
+    """Whether the seen part of a face is so noisy or sparse that two frames of it may look unlike."""
+    return quality < _CLEAR * _coverage(observed)
 
 
 def poor_quality(surface: Surface, points: Floats, least: float) -> ScanError:
@@ -38,8 +44,8 @@ def covered() -> ScanError:
     return ScanError("low_quality", _REMEDIES["occluded"], "occluded")
 
 
-def _coverage(surface: Surface) -> float:
-    return min(float(_IMPORTANCE[surface.observed].sum()), 1.0)
+def _coverage(observed: Bools) -> float:
+    return min(float(_IMPORTANCE[observed].sum()), 1.0)
 
 
 def _clarity(surface: Surface) -> float:
@@ -47,7 +53,7 @@ def _clarity(surface: Surface) -> float:
 
 
 def _cause(surface: Surface, points: Floats) -> Hint:
-    if _clarity(surface) < _coverage(surface):
+    if _clarity(surface) < _coverage(surface.observed):
         return "too_far"
     missing = grid.CROP & ~surface.observed
     if surface.hidden[missing].sum() > 0.25 * np.count_nonzero(missing):
