@@ -26,7 +26,7 @@ from facet3d.facemodel.simulator import CAMERA_FROM_UPRIGHT
 from facet3d.parallel import ordered_map
 from facet3d.registration.align.surface import aligned, cropped
 from facet3d.registration.face import IN_FACE_AXES
-from facet3d.registration.find.search import QUICK, THOROUGH, find_faces
+from facet3d.registration.find.search import ANYWHERE, QUICK, THOROUGH, find_faces
 from facet3d.registration.find.verifier import VERDICTS, VERIFIER_FILE, Verdict, features_of
 from facet3d.registration.reference import REFERENCE_FILE, Reference, reference_face
 from facet3d.registration.sampling import spread_over
@@ -124,7 +124,7 @@ def searched(world: World, reference: Reference, number: int) -> tuple[Scene, Fl
     rng = np.random.default_rng([SEED, number])
     effort = THOROUGH if rng.random() < 0.4 else QUICK
     scene = head(rng, world) if number % 4 else clutter(rng)
-    return scene, *find_faces(scene.cloud, reference, effort, np.inf)
+    return scene, *find_faces(scene.cloud, reference, effort, np.inf, ANYWHERE)
 
 
 def critic_examples(world: World, reference: Reference, number: int) -> tuple[Floats, Bools]:

@@ -31,7 +31,7 @@ def test_voxel_means_equal_a_sort_and_average():
 def test_the_flattest_direction_is_the_covariances_weakest(seed):
     rng = np.random.default_rng(seed)
     points = Rotation.random(rng=rng).apply(rng.normal(0, [20, 12, 3], (200, 3))).astype(np.float32)
-    *normal, thickness = peaks.flattest_direction(points.T.copy(), len(points))
+    *normal, thickness = peaks.flattest_direction(peaks.moments_of(points + 1000, np.empty(peaks.MOMENTS)))
     variances, axes = np.linalg.eigh(np.cov(points.T, bias=True))
     assert abs(axes[:, 0] @ normal) == pytest.approx(1, abs=1e-4)
     assert thickness == pytest.approx(np.sqrt(variances[0]), rel=1e-3)
@@ -50,11 +50,15 @@ def test_the_lattice_finds_about_the_plane_that_a_tree_does():
     reference, rng = reference_face(), np.random.default_rng(0)
     middle = reference.planes[np.hypot(*reference.planes[:, :2].T) < 50]
     points = middle[::7, :3] + rng.normal(0, 1, middle[::7, :3].shape)
-    planes = [icp.nearest_plane(*point, reference.nearest, reference.lattice) for point in points]
+    rigid = np.zeros(0, np.float32)
+    planes, heights = icp.paired(points.astype(np.float32), reference, rigid)
     nearest = KDTree(reference.planes[:, :3]).query(points)[0]
     assert min(planes) >= 0
     assert np.percentile(np.linalg.norm(reference.planes[planes, :3] - points, axis=1) - nearest, 95) < 2
-    assert icp.nearest_plane(0.0, 0.0, 500.0, reference.nearest, reference.lattice) == -1
+    on, normals = reference.planes[planes, :3], reference.planes[planes, 3:6]
+    assert heights == pytest.approx(np.vecdot(points - on, normals), abs=1e-4)
+    outside = np.array([[0, 0, 500], [0, -500, 0], [1e30, 0, 0], [np.nan, 0, 0]], np.float32)
+    assert (icp.paired(outside, reference, rigid)[0] == -1).all()
 
 
 @pytest.mark.parametrize("modes", [0, 10, 26])

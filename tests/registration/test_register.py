@@ -14,6 +14,7 @@ from facet3d.facemodel.model import head_model
 from facet3d.facemodel.people import draw_person
 from facet3d.facemodel.simulator import scan_person
 from facet3d.registration import Face, grid, realign, reference_face, register
+from facet3d.registration.find.search import ANYWHERE, QUICK, SURE, find_faces
 
 
 def degrees_between(one, other):
@@ -135,6 +136,28 @@ def test_a_bystander_is_refused_unless_the_nearest_is_asked_for(seed):
     )
     assert refusal(both).code == "multiple_faces"
     assert register(both, nearest=True).nose_tip == pytest.approx(near, abs=12)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bystander_in_a_depth_frame_is_refused(seed):
+    camera, depth = facet3d.Camera(800, 800, 400, 400, 400, 400), np.full((800, 800), 1500, np.uint16)
+    for person, nose in (seed + 1, [130, 0, 550]), (seed + 2, [-200, 20, 800]):
+        points = upright(person) * [1, -1, -1] + nose
+        columns, rows = np.rint(400 * points[:, :2].T / points[:, 2] + 400).astype(int)
+        np.minimum.at(depth, (rows, columns), points[:, 2].round().astype(np.uint16))
+    assert refusal(depth, camera=camera).code == "multiple_faces"
+    assert register(depth, camera=camera, nearest=True).nose_tip == pytest.approx([130, 0, 550], abs=12)
+
+
+def test_a_face_is_not_looked_for_from_its_inside():
+    def is_found(sensor):
+        odds = find_faces(upright(1).astype(np.float32), reference_face(), QUICK, SURE, np.array(sensor))[1]
+        return odds.max(initial=0) > SURE
+
+    assert is_found([0.0, 0, 600])
+    assert is_found([600.0, 0, 100])
+    assert is_found(ANYWHERE)
+    assert not is_found([0.0, 0, -600])
 
 
 def test_a_poor_face_is_refused_with_its_cause():

@@ -18,7 +18,7 @@ from facet3d.registration.align.resample import Surface
 from facet3d.registration.align.surface import aligned, cropped
 from facet3d.registration.face import Placement
 from facet3d.registration.find.locate import locate
-from facet3d.registration.find.search import QUICK, SURE, find_faces
+from facet3d.registration.find.search import ANYWHERE, HOLLOW, QUICK, SURE, find_faces
 from facet3d.registration.proportions import Proportions, proportions_of
 from facet3d.registration.reference import Reference
 from facet3d.scans import Scan
@@ -133,7 +133,7 @@ def is_gigantic(surface: Surface, reference: Reference) -> bool:
 
 def is_inside_out(placement: Placement) -> bool:
     """Whether the camera, at the origin, is behind the face. Disparity makes such a hollow mask."""
-    return bool(placement.rotation[2] @ placement.origin > 0.3 * np.linalg.norm(placement.origin))
+    return bool(placement.rotation[2] @ placement.origin > HOLLOW * np.linalg.norm(placement.origin))
 
 
 def disparity() -> ScanError:
@@ -173,7 +173,7 @@ def _best_sighting(
     def fits() -> Iterator[tuple[float, Guess, Floats]]:
         for guess in guesses:
             if len(view := as_if(guess)):
-                poses, odds, _ = find_faces(view, reference, _EFFORT, SURE)
+                poses, odds, _ = find_faces(view, reference, _EFFORT, SURE, ANYWHERE)
                 if odds.max(initial=-np.inf) > _LEAST_ODDS:
                     yield odds.max(), guess, poses[odds.argmax()]
 

@@ -9,6 +9,7 @@ from facet3d.errors import ScanError
 from facet3d.jit import kernel
 from facet3d.raster import rasterise
 from facet3d.registration.align.icp import move, moved
+from facet3d.registration.points import point_at
 from facet3d.scans import Scan
 
 UNITS_PER_MM = (1.0, 0.1, 0.001)
@@ -143,9 +144,9 @@ def _in_view(pixels: Floats, triangles: Ints, rows: int, columns: int) -> tuple[
 
 @kernel
 def _near_face(points: Floats, face_from_file: Floats) -> Floats:
-    kept, count = np.empty((len(points), 3), np.float32), 0
+    flat, kept, count = points.ravel(), np.empty((len(points), 3), np.float32), 0
     for i in range(len(points)):
-        x, y, z = move(points, i, face_from_file)
+        x, y, z = move(point_at(flat, i), face_from_file)
         if _BACK < z < _FRONT and (abs(x) / _HALF_WIDTH) ** 3 + (abs(y - _MIDDLE_Y) / _HALF_HEIGHT) ** 3 < 1:
             kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
             count += 1

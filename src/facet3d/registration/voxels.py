@@ -34,7 +34,8 @@ def group_by_cube(points: Floats, size: float) -> tuple[Ints, Ints, Ints]:
     per_mm = np.float32(1 / size)
     for i in range(len(points)):
         x, y, z = points[i, 0] * per_mm, points[i, 1] * per_mm, points[i, 2] * per_mm
-        keys[i] = _MIDDLE + math.floor(x) * STEP_X + math.floor(y) * STEP_Y + math.floor(z) * STEP_Z
+        x, y, z = np.floor(x), np.floor(y), np.floor(z)  # math.floor would call the C library.
+        keys[i] = _MIDDLE + int(x) * STEP_X + int(y) * STEP_Y + int(z) * STEP_Z
     count = 0
     for i in range(len(points)):
         key = keys[i]

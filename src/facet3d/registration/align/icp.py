@@ -10,6 +10,7 @@ import numpy as np
 
 from facet3d.arrays import Floats, Ints
 from facet3d.jit import inline_kernel, kernel
+from facet3d.registration.points import Point, point_at
 from facet3d.registration.reference import Reference
 
 # Points within this many mm² err together, so against the shape prior they count as one.
@@ -19,8 +20,8 @@ _LANES = 16  # sums run over a multiple of this many points, which keeps them ve
 
 
 @inline_kernel
-def move(points: Floats, i: int, pose: Floats) -> tuple[float, float, float]:
-    x, y, z = points[i, 0], points[i, 1], points[i, 2]
+def move(point: Point, pose: Floats) -> tuple[float, float, float]:
+    x, y, z = point[0], point[1], point[2]
     return (
         pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z + pose[0, 3],
         pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z + pose[1, 3],
@@ -31,35 +32,53 @@ def move(points: Floats, i: int, pose: Floats) -> tuple[float, float, float]:
 @kernel
 def moved(points: Floats, pose: Floats) -> Floats:
     result = np.empty((len(points), 3), np.float32)
+    flat, out = points.ravel(), result.ravel()
     for i in range(len(points)):
-        result[i, 0], result[i, 1], result[i, 2] = move(points, i, pose)
+        out[3 * i], out[3 * i + 1], out[3 * i + 2] = move(point_at(flat, i), pose)
     return result
 
 
-@inline_kernel
-def nearest_plane(x: float, y: float, z: float, nearest: Ints, lattice: Floats) -> int:
-    """The reference's plane for a point in face axes, or -1."""
-    i, j, k = (x - lattice[0]) / lattice[3], (y - lattice[1]) / lattice[3], (z - lattice[2]) / lattice[3]
-    inside = 0 <= i < nearest.shape[0] and 0 <= j < nearest.shape[1] and 0 <= k < nearest.shape[2]
-    return int(nearest[int(i), int(j), int(k)]) if inside else -1
+@kernel
+def paired(points: Floats, reference: Reference, shape: Floats) -> tuple[Ints, Floats]:
+    """For each point in face axes: the reference's plane or -1, and its height over the fitted face there.
+
+    A point with no plane has no height.
+    """
+    planes, modes, nearest = reference.planes, reference.modes, reference.nearest.ravel()
+    flat, found = points.ravel(), _cells(points, reference.lattice, reference.nearest.shape)
+    # A short loop of its own, in which the waits for memory overlap.
+    for i in range(len(points)):
+        if found[i] >= 0:
+            found[i] = nearest[found[i]]
+    heights = np.empty(len(points))
+    for i in range(len(points)):
+        p = found[i]
+        if p >= 0:
+            x, y, z = point_at(flat, i)
+            fitted = np.float32(0)
+            for k in range(len(shape)):
+                fitted += modes[p, k] * shape[k]
+            heights[i] = (
+                (np.float64(x) - planes[p, 0]) * planes[p, 3]
+                + (np.float64(y) - planes[p, 1]) * planes[p, 4]
+                + (np.float64(z) - planes[p, 2]) * planes[p, 5]
+                - fitted
+            )
+    return found, heights
 
 
 @inline_kernel
-def height_over(x: float, y: float, z: float, planes: Floats, p: int) -> float:
-    return float(
-        (x - planes[p, 0]) * planes[p, 3]
-        + (y - planes[p, 1]) * planes[p, 4]
-        + (z - planes[p, 2]) * planes[p, 5]
-    )
-
-
-@inline_kernel
-def fitted_height(modes: Floats, p: int, shape: Floats) -> float:
-    """How far the fitted face stands off a plane."""
-    height = np.float32(0)
-    for k in range(len(shape)):
-        height += modes[p, k] * shape[k]
-    return float(height)
+def _cells(points: Floats, lattice: Floats, size: tuple[int, ...]) -> Ints:
+    """Each point's place in the flattened lattice, or -1."""
+    flat, cells = points.ravel(), np.empty(len(points), np.int32)
+    left, bottom, back, pitch = lattice[0], lattice[1], lattice[2], lattice[3]
+    across, up, deep = np.float32(size[0]), np.float32(size[1]), np.float32(size[2])
+    for n in range(len(points)):
+        x, y, z = point_at(flat, n)
+        i, j, k = np.floor((x - left) / pitch), np.floor((y - bottom) / pitch), np.floor((z - back) / pitch)
+        inside = (i >= 0) & (i < across) & (j >= 0) & (j < up) & (k >= 0) & (k < deep)
+        cells[n] = (i * up + j) * deep + k if inside else np.float32(-1)
+    return cells
 
 
 @kernel
@@ -71,13 +90,15 @@ def align(
     `area` is the mm² that one point stands for. With an empty `shape`, this is plain rigid ICP.
     """
     size = 6 + len(shape) + 1
-    system = np.zeros(((size + 3) // 4 * 4, _BATCH), np.float32)
+    system = np.empty(((size + 3) // 4 * 4, _BATCH), np.float32)
+    system[size:] = 0
     normal = np.empty((len(system), len(system)))
     for tolerance in tolerances:
         normal.fill(0)
-        done = 0
+        placed, done = moved(points, pose), 0
+        pairs = paired(placed, reference, shape)
         while done < len(points):
-            done, count = _linearise(points, done, reference, pose, shape, tolerance, system)
+            done, count = _linearise(placed, pairs, done, reference, len(shape), tolerance, system)
             _accumulate(system, size, count, normal)
         _add_priors(normal, shape, _PATCH_AREA / area)
         step = _solve(normal, size - 1)
@@ -89,10 +110,10 @@ def align(
 @inline_kernel
 def _linearise(
     points: Floats,
+    pairs: tuple[Ints, Floats],
     start: int,
     reference: Reference,
-    pose: Floats,
-    shape: Floats,
+    mode_count: int,
     tolerance: float,
     system: Floats,
 ) -> tuple[int, int]:
@@ -100,16 +121,16 @@ def _linearise(
 
     Returns the next point to take, and the number of columns filled.
     """
-    planes, modes, nearest, lattice = reference.planes, reference.modes, reference.nearest, reference.lattice
-    spread_column, count = 7 if len(shape) else 6, 0
+    planes, modes, (nearest, errors) = reference.planes, reference.modes, pairs
+    flat, spread_column, count = points.ravel(), 7 if mode_count else 6, 0
     for i in range(start, len(points)):
         if count == _BATCH - _LANES:
             return i, count
-        x, y, z = move(points, i, pose)
-        p = nearest_plane(x, y, z, nearest, lattice)
+        p = nearest[i]
         if p < 0:
             continue
-        error = height_over(x, y, z, planes, p) - fitted_height(modes, p, shape)
+        x, y, z = point_at(flat, i)
+        x, y, z, error = np.float64(x), np.float64(y), np.float64(z), errors[i]
         variance = planes[p, spread_column] ** 2 + tolerance**2
         weight = np.float32(math.sqrt(variance) / (variance + error * error / 6))  # Geman-McClure
         nx, ny, nz = planes[p, 3] * weight, planes[p, 4] * weight, planes[p, 5] * weight
@@ -119,9 +140,9 @@ def _linearise(
             x * ny - y * nx,
         )
         system[3, count], system[4, count], system[5, count] = nx, ny, nz
-        for k in range(len(shape)):
+        for k in range(mode_count):
             system[6 + k, count] = -modes[p, k] * weight
-        system[6 + len(shape), count] = -error * weight
+        system[6 + mode_count, count] = -error * weight
         count += 1
     return len(points), count
 

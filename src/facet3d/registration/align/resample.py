@@ -8,7 +8,7 @@ import numpy as np
 from facet3d.arrays import Bools, Floats, Real
 from facet3d.jit import inline_kernel, kernel
 from facet3d.registration import grid
-from facet3d.registration.align.icp import fitted_height, height_over, nearest_plane
+from facet3d.registration.align.icp import paired
 from facet3d.registration.reference import Reference
 
 _GRID = np.array([grid.LEFT, grid.TOP, grid.PITCH])
@@ -29,6 +29,7 @@ class Surface(NamedTuple):
 def resample(points: Floats, skin: Floats, expected: Floats) -> Surface:
     """Holes take the `expected` depth image, bent to meet what was seen around them."""
     depth, density, noise = _resample(points, skin, expected, _GRID)
+    depth += expected
     usual = float(np.vdot(density, density) / max(density.sum(), 1e-6))
     observed = (density > _LEAST_DENSITY * min(usual, 1)) & grid.CROP
     usual = max(usual, 1e-6)
@@ -49,13 +50,11 @@ def expected_depth(reference: Reference, shape: Floats) -> Floats:
 @kernel
 def skin_weights(points: Floats, reference: Reference, shape: Floats) -> Floats:
     """0 for hair, hands, glasses and spikes. Steep skin counts little, since its depth is unsure."""
-    planes, modes, nearest, lattice = reference.planes, reference.modes, reference.nearest, reference.lattice
+    planes, (nearest, heights) = reference.planes, paired(points, reference, shape)
     weights = np.zeros(len(points), np.float32)
     for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        p = nearest_plane(x, y, z, nearest, lattice)
-        if p >= 0 and abs(height_over(x, y, z, planes, p) - fitted_height(modes, p, shape)) < _SKIN_REACH:
-            weights[i] = max(planes[p, 5], 0.15)
+        if nearest[i] >= 0 and abs(heights[i]) < _SKIN_REACH:
+            weights[i] = max(planes[nearest[i], 5], 0.15)
     return weights
 
 
@@ -65,10 +64,7 @@ def _resample(points: Floats, skin: Floats, expected: Floats, layout: Floats) ->
     sums, weights = _splat(samples, *expected.shape)
     density = blurred(weights)
     noise = _discount_spikes(samples, _filled(blurred(sums), density))
-    depth = _filled(*_splat(samples, *expected.shape))
-    for pixel in np.ndindex(depth.shape):
-        depth[pixel] += expected[pixel]
-    return depth, density, noise
+    return _filled(*_splat(samples, *expected.shape)), density, noise
 
 
 @kernel
@@ -159,12 +155,14 @@ def _filled(sums: Floats, weights: Floats) -> Floats:
     for level in range(len(levels) - 1, -1, -1):
         level_sums, level_weights = levels[level]
         finer = np.empty_like(level_sums)
-        for row, column in np.ndindex(finer.shape):
-            finer[row, column] = means[row >> 1, column >> 1]
-        means = blurred(finer)
-        for pixel in np.ndindex(means.shape):
-            trust = _TRUST_IN_SURROUNDINGS
-            means[pixel] = (level_sums[pixel] + trust * means[pixel]) / (level_weights[pixel] + trust)
+        for row in range(finer.shape[0]):
+            for column in range(finer.shape[1]):
+                finer[row, column] = means[row >> 1, column >> 1]
+        means, trust = blurred(finer), _TRUST_IN_SURROUNDINGS
+        for row in range(finer.shape[0]):
+            for column in range(finer.shape[1]):
+                total = level_sums[row, column] + trust * means[row, column]
+                means[row, column] = total / (level_weights[row, column] + trust)
     return means
 
 
@@ -172,6 +170,7 @@ def _filled(sums: Floats, weights: Floats) -> Floats:
 def _halved(image: Floats) -> Floats:
     smooth = blurred(image)
     half = np.zeros(((image.shape[0] + 1) // 2, (image.shape[1] + 1) // 2), np.float32)
-    for row, column in np.ndindex(image.shape):
-        half[row >> 1, column >> 1] += smooth[row, column] / 2
+    for row in range(image.shape[0]):
+        for column in range(image.shape[1]):
+            half[row >> 1, column >> 1] += smooth[row, column] / 2
     return half

@@ -4,7 +4,7 @@ import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.jit import inline_kernel, kernel
-from facet3d.registration.align.icp import fitted_height, height_over, move, nearest_plane
+from facet3d.registration.align.icp import moved, paired
 from facet3d.registration.reference import Reference
 
 # The face in zones, alike on both sides: three from the middle outwards, and six from chin to forehead.
@@ -19,22 +19,22 @@ FEATURES = _ZONE_FEATURES + 4
 @kernel
 def fit_features(points: Floats, area: float, reference: Reference, pose: Floats, shape: Floats) -> Floats:
     """For each zone, the area that fits closely, nearly, or lies off the face; then how odd the shape is."""
-    planes, modes, nearest, lattice = reference.planes, reference.modes, reference.nearest, reference.lattice
+    planes, placed = reference.planes, moved(points, pose)
+    nearest, errors = paired(placed, reference, shape)
     spread_column = 7 if len(shape) else 6
     found = np.zeros(FEATURES, np.float32)
     share = area / (2 * _ZONE_WIDTH * _ZONE_HEIGHT)
     for i in range(len(points)):
-        x, y, z = move(points, i, pose)
+        x, y, z = placed[i, 0], placed[i, 1], placed[i, 2]
         column, row = abs(x) / _ZONE_WIDTH, (y - _CHIN) / _ZONE_HEIGHT
         found[_BESIDE] += share * (abs(x) > 75 and z > -45)  # a head falls away at its sides; a coat does not
         if not (column < _ZONE_COLUMNS and 0 <= row < _ZONE_ROWS and -100 < z < 40):
             continue
         zone = (int(row) * _ZONE_COLUMNS + int(column)) * _KINDS
-        p = nearest_plane(x, y, z, nearest, lattice)
+        p, error = nearest[i], errors[i]
         if p < 0:
             found[zone + (_IN_FRONT if z > -22 - x * x / 100 else _BEHIND)] += share
             continue
-        error = height_over(x, y, z, planes, p) - fitted_height(modes, p, shape)
         misfit = error * error / (planes[p, spread_column] ** 2 + 0.5**2)
         close, near = 1 / (1 + misfit), 1 / (1 + (misfit / 6) ** 2)
         found[zone + _CLOSE] += share * close

@@ -8,7 +8,7 @@ from facet3d.errors import ScanError
 from facet3d.registration import sampling
 from facet3d.registration.align.surface import Aligned, aligned, cropped
 from facet3d.registration.face import Placement
-from facet3d.registration.find.search import QUICK, SURE, THOROUGH, find_faces
+from facet3d.registration.find.search import ANYWHERE, QUICK, SURE, THOROUGH, find_faces
 from facet3d.registration.find.verifier import Verdict, verdict
 from facet3d.registration.reference import Reference
 from facet3d.scans import Scan
@@ -58,9 +58,12 @@ def candidates(scan: Scan, reference: Reference, scale: float | None) -> list[Ca
     middle, units = sampling.middle_and_units(scan)
     best: list[Candidate] = []
     for effort in (QUICK, THOROUGH):
+        # Then hollow faces count too: disparity makes them, and that cause is to be named.
+        last_resort = effort is THOROUGH and not (best and best[0].odds > SURE)
         for units_per_mm in [1 / scale] if scale else units:
             sample = sampling.spread_over(scan, middle, units_per_mm, effort.longest_stride)
-            poses, odds, _ = find_faces(sample, reference, effort, SURE)
+            sensor = -middle / units_per_mm if scan.unprojection and not last_resort else ANYWHERE
+            poses, odds, _ = find_faces(sample, reference, effort, SURE, sensor)
             cloud = Placement(np.eye(3), middle, units_per_mm)
             found = [Candidate(cloud.then(poses[i]), odds[i]) for i in np.flatnonzero(odds > _FAINT_ODDS)]
             best = _one_per_head(best + found)

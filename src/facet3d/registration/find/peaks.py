@@ -6,6 +6,7 @@ import numpy as np
 
 from facet3d.arrays import Floats, Ints, Real
 from facet3d.jit import inline_kernel, kernel
+from facet3d.registration.points import squared_distance
 from facet3d.registration.voxels import EMPTY, STEP_X, STEP_Y, STEP_Z, group_by_cube, slot_of
 
 _REACH = 28.0  # mm; about the size of a nose
@@ -13,6 +14,9 @@ _LEAST_THICKNESS = 2.8  # mm; the spread about their own plane of surroundings t
 _SEPARATION = 15.0
 _ZERO: Real = np.float32(0)  # sums in single precision vectorise twice as wide
 _TIP_REACH, _LEAST_COMPANY = 12.0, 5
+MOMENTS = 10  # see `moments_of`
+# From a block's key to those of the 27 blocks around it, in rising order.
+_AROUND = (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ [STEP_X, STEP_Y, STEP_Z]
 
 
 @kernel
@@ -22,13 +26,10 @@ def without_strays(points: Floats, counts: Floats) -> Floats:
     fullest = np.zeros(len(keys), np.float32)
     for i in range(len(points)):
         fullest[blocks[i]] = max(fullest[blocks[i]], counts[i])
-    kept = np.empty_like(points)
-    count = 0
+    crowded = np.empty(len(points), np.bool_)
     for i in range(len(points)):
-        for axis in range(3):
-            kept[count, axis] = points[i, axis]
-        count += counts[i] * 7 > fullest[blocks[i]]
-    return kept[:count]
+        crowded[i] = counts[i] * 7 > fullest[blocks[i]]
+    return points[crowded]
 
 
 @kernel
@@ -42,12 +43,13 @@ def find_peaks(points: Floats, least_height: float, most: int) -> tuple[Floats, 
     around = np.empty((3, len(points)), np.float32)
     peaks, heights = np.empty((len(keys), 6), np.float32), np.zeros(len(keys))
     curved, kept = np.empty_like(points), 0
+    moments = _moments_around(table, keys, by_block, starts)
     for block in range(len(keys)):
+        nx, ny, nz, thickness = flattest_direction(moments[block])
+        if moments[block, 0] < 12 or thickness < _LEAST_THICKNESS:
+            continue
         own = by_block[starts[block] : starts[block + 1]]
         count = _gather(keys[block], table, keys, by_block, starts, own[0], around)
-        nx, ny, nz, thickness = flattest_direction(around, count)
-        if count < 12 or thickness < _LEAST_THICKNESS:
-            continue
         for i in range(len(own)):
             curved[kept, 0], curved[kept, 1], curved[kept, 2] = own[i, 0], own[i, 1], own[i, 2]
             kept += 1
@@ -81,33 +83,48 @@ def _gather(
 ) -> int:
     """Put the points of a block and its 26 neighbours into the columns of `out`, relative to `origin`."""
     count = 0
-    for dx in (-STEP_X, 0, STEP_X):
-        for dy in (-STEP_Y, 0, STEP_Y):
-            for dz in (-STEP_Z, 0, STEP_Z):
-                block = table[slot_of(key + dx + dy + dz, table, keys)]
-                if block != EMPTY:
-                    for i in range(starts[block], starts[block + 1]):
-                        for axis in range(3):
-                            out[axis, count] = by_block[i, axis] - origin[axis]
-                        count += 1
+    for step in _AROUND:
+        block = table[slot_of(key + step, table, keys)]
+        if block != EMPTY:
+            for i in range(starts[block], starts[block + 1]):
+                for axis in range(3):
+                    out[axis, count] = by_block[i, axis] - origin[axis]
+                count += 1
     return count
 
 
+@kernel
+def _moments_around(table: Ints, keys: Ints, by_block: Floats, starts: Ints) -> Floats:
+    """Of each block with its 26 neighbours. Moments add up, so a wall's points are visited only once."""
+    own = np.empty((len(keys), MOMENTS))
+    for block in range(len(keys)):
+        moments_of(by_block[starts[block] : starts[block + 1]], own[block])
+    around = own.copy()
+    for block in range(len(keys)):
+        for side in range(len(_AROUND) // 2):  # Each pair of neighbours once.
+            other = table[slot_of(keys[block] + _AROUND[side], table, keys)]
+            if other != EMPTY:
+                for k in range(MOMENTS):
+                    around[block, k] += own[other, k]
+                    around[other, k] += own[block, k]
+    return around
+
+
 @inline_kernel
-def flattest_direction(columns: Floats, count: int) -> tuple[float, float, float, float]:
-    """The normal of the plane that best fits the first `count` points, and their spread along it."""
-    sx = sy = sz = sxx = sxy = sxz = syy = syz = szz = _ZERO
-    for i in range(count):
-        x, y, z = columns[0, i], columns[1, i], columns[2, i]
-        sx, sy, sz = sx + x, sy + y, sz + z
-        sxx, sxy, sxz, syy, syz, szz = (
-            sxx + x * x,
-            sxy + x * y,
-            sxz + x * z,
-            syy + y * y,
-            syz + y * z,
-            szz + z * z,
-        )
+def moments_of(points: Floats, out: Floats) -> Floats:
+    """The sums of 1, x, y, z, xx, xy, xz, yy, yz and zz."""
+    out[:] = 0
+    for i in range(len(points)):
+        x, y, z = np.float64(points[i, 0]), np.float64(points[i, 1]), np.float64(points[i, 2])
+        for k, term in enumerate((1.0, x, y, z, x * x, x * y, x * z, y * y, y * z, z * z)):
+            out[k] += term
+    return out
+
+
+@inline_kernel
+def flattest_direction(moments: Floats) -> tuple[float, float, float, float]:
+    """The normal of the plane that best fits points with these moments, and their spread along it."""
+    count, sx, sy, sz, sxx, sxy, sxz, syy, syz, szz = moments
     xx, xy, xz = sxx - sx * sx / count, sxy - sx * sy / count, sxz - sx * sz / count
     yy, yz, zz = syy - sy * sy / count, syz - sy * sz / count, szz - sz * sz / count
 
@@ -156,8 +173,3 @@ def _highest_apart(peaks: Floats, heights: Floats, least_height: float, most: in
             if heights[other] > 0 and squared_distance(peaks[other], peaks[highest]) < _SEPARATION**2:
                 heights[other] = 0
     return chosen
-
-
-@inline_kernel
-def squared_distance(a: Floats, b: Floats) -> float:
-    return float((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)

@@ -106,19 +106,16 @@ def typical_depth(depth: Floats) -> float:
 def _unproject(
     counts: NDArray[Any], farthest: np.float32, mm_per_count: np.float32, across: Floats, down: Floats
 ) -> Floats:
-    most = 0
-    for count in counts.ravel():
-        most += int((np.float32(count) > 0) & (np.float32(count) < farthest))
     # Every pixel is written and only good ones are kept: a branch would stall at each hole.
-    points = np.empty((most + 1, 3), np.float32)
-    kept, step = np.uint64(0), np.uint64(down.shape[1] > 1)
+    points = np.empty((counts.size, 3), np.float32)
+    flat, at, step = points.ravel(), np.uint64(0), np.uint64(down.shape[1] > 1)
     for row in range(counts.shape[0]):
         values, xs, ys = counts[row], across[min(row, len(across) - 1)], down[row]
         for column in range(len(values)):
             count, x = np.float32(values[column]), xs[column]
             z = count * mm_per_count
-            points[kept, 0] = x * z
-            points[kept, 1] = ys[np.uint64(column) * step] * z
-            points[kept, 2] = z
-            kept += np.uint64((count > 0) & (count < farthest) & (x == x))
-    return points[:kept]
+            flat[at] = x * z
+            flat[at + np.uint64(1)] = ys[np.uint64(column) * step] * z
+            flat[at + np.uint64(2)] = z
+            at += np.uint64(3 * ((count > 0) & (count < farthest) & (x == x)))
+    return points[: int(at) // 3]
