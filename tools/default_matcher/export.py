@@ -48,14 +48,14 @@ def exported(encoder: Encoder, sites: Sequence[Faces]) -> DefaultMatcher:
             reduce_range=True,
         )
         model = onnx.load(quantised)
-    _halve_matrices(model.graph)
+    halve_matrices(model.graph)
     return DefaultMatcher(Network(model.SerializeToString()))
 
 
-def _halve_matrices(graph: onnx.GraphProto) -> None:
+def halve_matrices(graph: onnx.GraphProto, least: int = 10_000) -> None:
     """Store them in 16 bits, since every gallery holds a copy of the model. They are widened on loading."""
     for weight in graph.initializer:
         values, name = numpy_helper.to_array(weight), weight.name
-        if values.dtype == np.float32 and values.ndim == 2 and values.size > 10_000:
+        if values.dtype == np.float32 and values.ndim > 1 and values.size > least:
             weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             graph.node.insert(0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))

@@ -196,7 +196,8 @@ class Gallery:
         burst, notes = search.Burst.of(scans, options), self.migrate()
 
         def decide(model: Model) -> Identification:
-            return search.identify(self._store, model, model.encode_burst(burst.faces), top, fmr, fpir)
+            probe = model.encode_burst(burst.faces)
+            return search.identify(self._store, model, probe, top, fmr, fpir, burst.noise)
 
         with burst.naming():
             found = _despite_rebuilds(lambda: decide(self.model))

@@ -46,6 +46,11 @@ class Burst:
     def refusals(self) -> list[ScanError]:
         return [frame for frame in self.frames if isinstance(frame, ScanError)]
 
+    @property
+    def noise(self) -> float:
+        """That of a lone fused face. A pool of several has less than any of them."""
+        return self.faces[0].noise if len(self.faces) == 1 else 0
+
     @contextmanager
     def naming(self, names: Sequence[str] | None = None) -> Iterator[None]:
         """A mixed burst is found among the usable frames. This tells of it by the frames that were given."""
@@ -76,12 +81,20 @@ class Shortlist(NamedTuple):
 
 
 def identify(
-    store: Store, model: Model, probe: Floats, top: int, fmr: float | None, fpir: float | None
+    store: Store,
+    model: Model,
+    probe: Floats,
+    top: int,
+    fmr: float | None,
+    fpir: float | None,
+    noise: float = 0,
 ) -> Identification:
     with _searching(store, model, probe, top) as (transaction, model, (rows, templates)):
         rates, size = transaction.rates(fmr, fpir), people.chances(transaction)
     id_of = {row.name: row.id for row in rows}
-    found = model.identify(probe, list(id_of), templates, rates=rates, top=top, gallery_size=size)
+    found = model.identify(
+        probe, list(id_of), templates, rates=rates, top=top, gallery_size=size, noise=noise
+    )
     candidates = tuple(dataclasses.replace(each, id=id_of[each.name]) for each in found.candidates)
     return dataclasses.replace(found, candidates=candidates)
 

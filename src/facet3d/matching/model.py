@@ -33,6 +33,9 @@ from facet3d.tensorfile import DATA
 _DEFAULT_RATES = Rates()
 _UNLIKE = 0.25  # A score that over half of all strangers reach. Noise seldom takes a person so low.
 
+# `benchmarks/fused_strangers.py` measures this, for noise up to so many mm.
+_GAIN_PER_MM, _MOST_NOISE = 0.45, 1.0
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
@@ -140,10 +143,12 @@ class Model:
         rates: Rates = _DEFAULT_RATES,
         top: int = 5,
         gallery_size: int | None = None,
+        noise: float = 0,
     ) -> Identification:
         """Who a template is, among distinct `names` with their (g, width) templates.
 
         If those are only a shortlist, `gallery_size` is the number of people that it was drawn from.
+        `noise` is that of the probe's Face.
         """
         if top < 1:
             raise UsageError(f"top must be 1 or more, not {top}.")
@@ -151,13 +156,19 @@ class Model:
         raw = self.matcher.compare(probe[None], people)[0]
         best = np.argsort(-raw, kind="stable")[: max(top, 2)]
         pairwise = self.calibration.scores(raw[None, best])
-        scores = cohort.normalised(pairwise, self.cohort_shifts(raw[None], size))[0].tolist()
+        scores = cohort.normalised(pairwise, self.cohort_shifts(raw[None], size))[0]
+        scores = (scores * self._gain(noise)).tolist()
         ranked = tuple(Candidate(names[i], score) for i, score in zip(best.tolist(), scores, strict=True))
         threshold = rates.search_threshold(size)
         status = status_of(ranked, threshold)
         name = ranked[0].name if status == "match" else None
         notes = self.notes(rates, size) + self._out_of_reach(probe, max(scores, default=0), threshold)
         return Identification(name, status, threshold, ranked[:top], self.calibration.source, notes)
+
+    def _gain(self, noise: float) -> float:
+        """Noise lowers strangers' scores too, and the shipped calibration must hold for the finest scans."""
+        is_shipped = self.matcher.kind == "network" and self.calibration.source == "simulation"
+        return 1 + _GAIN_PER_MM * min(noise, _MOST_NOISE) if is_shipped else 1
 
     def _out_of_reach(self, probe: Floats, best: float, threshold: float) -> tuple[str, ...]:
         """Scores have a ceiling, and a threshold above it would turn everybody away without saying why."""

@@ -43,6 +43,7 @@ class Face:
         units_per_mm: 1 for a file in mm, 0.001 for one in metres.
         quality: 0 to 1; how much of the face was seen, and how well.
         inferred_depth_scale: counts per metre, if a depth frame stated no unit and mm was not it.
+        noise: mm that were taken out of a face fused from a live camera, and otherwise 0. It is not saved.
     """
 
     points: Floats
@@ -54,6 +55,7 @@ class Face:
     units_per_mm: float
     quality: float
     inferred_depth_scale: float | None = None
+    noise: float = 0.0
 
     @property
     def note(self) -> str | None:

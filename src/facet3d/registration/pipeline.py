@@ -13,6 +13,7 @@ from facet3d.errors import DepthUnitWarning, ScanError, UsageError
 from facet3d.registration import diagnosis, grid, quality
 from facet3d.registration.align.surface import Aligned, aligned, cropped
 from facet3d.registration.face import IN_FACE_AXES, SUFFIX, Face
+from facet3d.registration.find.bodies import is_behind_somebody
 from facet3d.registration.find.locate import Found, locate
 from facet3d.registration.reference import Reference, reference_face
 from facet3d.scans import CameraSource, Scan, ScanSource, Upload, as_scan
@@ -54,6 +55,8 @@ def _registered(source: FaceSource, options: RegistrationOptions) -> Face:
         )
         if verdict == "covered" and least_quality:
             raise quality.covered()
+        if least_quality and is_behind_somebody(scan, exact.placement):
+            raise quality.behind_somebody()
         if options.get("registered"):
             exact = aligned(cropped(scan, rough), rough, reference, stay=True)
         return replace(face_from(exact, least_quality), inferred_depth_scale=unit and 1000 / unit)

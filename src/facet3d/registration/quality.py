@@ -35,13 +35,18 @@ def is_noisy(quality: float, observed: Bools) -> bool:
 
 
 def poor_quality(surface: Surface, points: Floats, least: float) -> ScanError:
-    hint = _cause(surface, points)
+    hint = cause(surface, points)
     reason = f"the face's quality is {quality_of(surface):.2f}, below {least:.2f}: {_REMEDIES[hint]}"
     return ScanError("low_quality", reason, hint)
 
 
 def covered() -> ScanError:
     return ScanError("low_quality", _REMEDIES["occluded"], "occluded")
+
+
+def behind_somebody() -> ScanError:
+    reason = "somebody or something stands nearer than the face, and shows none. Scan one person at a time."
+    return ScanError("low_quality", reason, "occluded")
 
 
 def _coverage(observed: Bools) -> float:
@@ -52,7 +57,7 @@ def _clarity(surface: Surface) -> float:
     return 1 / (1 + (surface.noise / _HALVING_NOISE) ** 2 + (surface.spacing / _HALVING_SPACING) ** 4)
 
 
-def _cause(surface: Surface, points: Floats) -> Hint:
+def cause(surface: Surface, points: Floats) -> Hint:
     if _clarity(surface) < _coverage(surface.observed):
         return "too_far"
     missing = grid.CROP & ~surface.observed

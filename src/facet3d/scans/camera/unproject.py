@@ -21,21 +21,26 @@ _COARSEST_COUNT_MM = 10
 # No camera sees a face from this many metres, or from so few mm.
 _METRES_BELOW = 30
 
+Window = tuple[slice, slice]  # rows and columns
+
 
 def depth_points(
-    depth: NDArray[Any], source: CameraSource, depth_scale: float | None
+    depth: NDArray[Any], source: CameraSource, depth_scale: float | None, window: Window = np.s_[:, :]
 ) -> tuple[Floats, Unprojection]:
-    """(N, 3) float32 mm in the camera's axes, for the pixels that hold a measurement."""
+    """(N, 3) float32 mm in the camera's axes, for the pixels in the `window` that hold a measurement."""
     depth = as_depth(depth)
     camera = read_camera(source, (depth.shape[1], depth.shape[0]))
     how = _unprojection(depth, camera, depth_scale)
-    farthest = _FARTHEST_MM / how.mm_per_count
+    depth, farthest = depth[window], _FARTHEST_MM / how.mm_per_count
     if depth.dtype.kind == "u" and depth.dtype.itemsize == 2:
         counts, farthest = np.require(depth, np.uint16, ["C", "A", "W"]), min(farthest, _SATURATED)
     else:
         with np.errstate(over="ignore", invalid="ignore"):
             counts = np.require(depth, np.float32, ["C", "A", "W"])
-    return _unproject(counts, np.float32(farthest), np.float32(how.mm_per_count), *rays_of(camera)), how
+    across, down = rays_of(camera)
+    rays = (across[window], down[window]) if camera.lens else (across[:, window[1]], down[window[0]])
+    across, down = map(np.ascontiguousarray, rays)
+    return _unproject(counts, np.float32(farthest), np.float32(how.mm_per_count), across, down), how
 
 
 def as_depth(depth: NDArray[Any]) -> NDArray[Any]:

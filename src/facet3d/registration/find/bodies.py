@@ -1,0 +1,125 @@
+"""Find the people in a sensor's view by their bulk, so that one who shows no face is noticed too."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from facet3d.arrays import Floats, Ints
+from facet3d.jit import kernel
+from facet3d.registration.align.icp import moved
+from facet3d.registration.face import Placement
+from facet3d.registration.sampling import every_nth
+from facet3d.scans import Scan
+
+CELL = 0.025  # of a range image, in radians at its middle
+_CELLS = 104  # across and down, which is a view of 105 degrees
+
+_STEP, _DEPTH = 70.0, 250.0  # mm within one body: between neighbouring cells, and from front to back
+_LEAST_AREA, _LEAST_WIDTH = 14_000.0, 105.0  # a child's head has more, and a hand less
+_LEAST_THICKNESS, _SHEET = 12.0, 420.0  # What is flat is furniture, unless it is small enough to hold up.
+
+_HEAD_MIDDLE = np.array([0, 20, -75])
+_OWN_REACH = 220.0  # mm from the middle of a head; what comes this close is the same person
+_LOWEST, _WIDEST = -350.0, 600.0  # mm below a face and beside its line of sight, for a body to be in the way
+_SENSOR_DISTANCES, _SAMPLE = (250.0, 4000.0), 24_000
+
+
+class Body(NamedTuple):
+    cells: Ints  # flat indices into the range image, nearest first
+    points: Floats
+
+    @property
+    def front(self) -> Floats:
+        """The middle of its nearest part."""
+        return np.asarray(self.points[: len(self.points) // 8 + 1].mean(axis=0))
+
+    @property
+    def distance(self) -> float:
+        return float(np.linalg.norm(self.points[len(self.points) // 50]))
+
+
+@kernel
+def range_image(points: Floats, reach: float) -> Floats:
+    """(cells, 4) the nearest point in each direction, and its distance. That is `reach` where none is."""
+    image = np.zeros((_CELLS * _CELLS, 4), np.float32)
+    image[:, 3] = reach
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        if 0 < z < reach:
+            row, column = y / z / CELL + _CELLS / 2, x / z / CELL + _CELLS / 2
+            if 1 <= row < _CELLS - 1 and 1 <= column < _CELLS - 1:
+                cell, distance = int(row) * _CELLS + int(column), (x * x + y * y + z * z) ** 0.5
+                if distance < image[cell, 3]:
+                    image[cell, 0], image[cell, 1], image[cell, 2], image[cell, 3] = x, y, z, distance
+    return image
+
+
+def bodies_in(image: Floats) -> list[Body]:
+    """Whatever has the size and roundness of a head or a trunk, nearest first."""
+    seen = np.flatnonzero(image[:, 2])
+    seen = seen[np.argsort(image[seen, 3])]
+    labels, areas = _pieces(image, seen)
+    pieces = (seen[labels == label] for label in np.flatnonzero(areas >= _LEAST_AREA))
+    bodies = (Body(cells, image[cells, :3]) for cells in pieces)
+    return sorted((body for body in bodies if _is_bulky(body.points)), key=lambda body: body.distance)
+
+
+def in_the_way(body: Body, rotation: Floats, nose: Floats, lead: float = 0) -> bool:
+    """Whether this is somebody else, who is more than `lead` mm nearer than the face with this pose."""
+    distance = float(np.linalg.norm(nose))
+    if body.distance >= distance - lead:
+        return False
+    from_head = body.points - (nose + _HEAD_MIDDLE @ rotation)
+    beside = np.linalg.norm(np.cross(body.points, nose / distance), axis=1)
+    is_own = np.linalg.norm(from_head, axis=1).min() < _OWN_REACH
+    return bool(not is_own and ((from_head @ rotation[1] > _LOWEST) & (beside < _WIDEST)).any())
+
+
+def is_behind_somebody(scan: Scan, face: Placement) -> bool:
+    """As seen from the file's origin, if the face looks that way as it does at a sensor."""
+    distance = float(np.linalg.norm(face.origin)) / face.units_per_mm
+    ahead = face.origin / max(distance * face.units_per_mm, 1e-30)
+    if not (_SENSOR_DISTANCES[0] < distance < _SENSOR_DISTANCES[1] and face.rotation[2] @ ahead < 0):
+        return False
+    axes = np.linalg.svd(ahead[None])[2][::-1]  # three at right angles, the last along the line of sight
+    axes *= np.sign(axes[2] @ ahead)
+    sample = every_nth(scan.points, len(scan.points) // _SAMPLE + 1, np.zeros(3), face.units_per_mm)
+    image = range_image(moved(sample, np.column_stack([axes, np.zeros(3)])), distance + _DEPTH)
+    if image[:, 3].min() > distance - _STEP:
+        return False
+    rotation, nose = face.rotation @ axes.T, np.array([0, 0, distance])
+    return any(in_the_way(body, rotation, nose) for body in bodies_in(image))
+
+
+def _is_bulky(points: Floats) -> bool:
+    centred = points - points.mean(axis=0)
+    thickness, width, length = np.sqrt(np.abs(np.linalg.eigvalsh(centred.T @ centred / len(points))))
+    # An even strip is the root of 12 times as wide as its standard deviation.
+    is_round_or_small = thickness > _LEAST_THICKNESS or length * 12**0.5 < _SHEET
+    return bool(width * 12**0.5 > _LEAST_WIDTH and is_round_or_small)
+
+
+@kernel
+def _pieces(image: Floats, seen: Ints) -> tuple[Ints, Floats]:
+    """Grow a piece from each nearest cell that is left. Returns the `seen` cells' pieces, and their areas."""
+    pieces, waiting = np.full(len(image), -1), np.empty(len(seen), np.int64)
+    areas, count = np.zeros(len(seen)), 0
+    for seed in seen:
+        if pieces[seed] >= 0:
+            continue
+        pieces[seed], waiting[0], left = count, seed, 1
+        while left:
+            left -= 1
+            cell = waiting[left]
+            areas[count] += (image[cell, 2] * CELL) ** 2
+            for other in (cell - 1, cell + 1, cell - _CELLS, cell + _CELLS):
+                is_near = abs(image[other, 3] - image[cell, 3]) < _STEP
+                if (
+                    pieces[other] < 0 < image[other, 2]
+                    and is_near
+                    and image[other, 3] < image[seed, 3] + _DEPTH
+                ):
+                    pieces[other], waiting[left] = count, other
+                    left += 1
+        count += 1
+    return pieces[seen], areas[:count]
