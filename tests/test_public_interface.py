@@ -14,17 +14,18 @@ PUBLIC = {
         "Camera Candidate Change ClusterError Comparison Dataset DatasetError DeviceKey Enrolment "
         "Estimate Evaluation Face Facet3DError Gallery GalleryBusyError GalleryError Identification "
         "Method MissingExtraError Model ModelError NameTakenError Person Result Scan ScanError "
-        "Recognition Restoration "
+        "Recognition Restoration SourceError "
         "StoredScan TooFewScansError UnknownPersonError UsageError compare evaluate load_dataset "
         "read_scan register register_all simulate train"
     ),
     "facet3d.batch": "connect",
     "facet3d.errors": (
         "ClusterError DatasetError Facet3DError GalleryError MissingExtraError ModelError ScanError "
-        "TooFewScansError UnknownPersonError UsageError"
+        "SourceError TooFewScansError UnknownPersonError UsageError"
     ),
     "facet3d.evaluation": "evaluate_scores",
     "facet3d.facemodel": "Sensor depth_camera simulate_scan",
+    "facet3d.live": "Event Frame LiveCamera PROMPTS Step enroll watch",
     "facet3d.matching": "FaceSet Rates Roster as_method",
     "facet3d.metrics": "Errors",
     "facet3d.pictures": "comparison difference_map png shaded",

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from facet3d.errors import MissingExtraError as MissingExtraError
     from facet3d.errors import ModelError as ModelError
     from facet3d.errors import ScanError as ScanError
+    from facet3d.errors import SourceError as SourceError
     from facet3d.errors import TooFewScansError as TooFewScansError
     from facet3d.errors import UnknownPersonError as UnknownPersonError
     from facet3d.errors import UsageError as UsageError
@@ -61,6 +62,7 @@ else:
             "MissingExtraError",
             "ModelError",
             "ScanError",
+            "SourceError",
             "TooFewScansError",
             "UnknownPersonError",
             "UsageError",

@@ -52,6 +52,12 @@ def test_a_failure_is_one_line_and_never_reads_as_no_match(run, error, message):
     assert done.stderr.count("\n") == 1
 
 
+def test_ctrl_c_during_a_kernel_is_no_fault(run):
+    wrapped = SystemError("CPUDispatcher(...) returned a result with an exception set")
+    wrapped.__cause__ = KeyboardInterrupt()
+    assert run(raising(wrapped)).status == 130
+
+
 def test_a_failure_is_also_a_json_line(run):
     done = run(raising(GalleryError("Gone.")), "--json")
     assert done.records == [{"ok": False, "error": {"code": "gallery", "message": "Gone."}}]

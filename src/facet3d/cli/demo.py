@@ -56,7 +56,7 @@ def demo(
     _show(
         out, "One scan enrols Ada beside the dataset's people", "enroll", folder.gallery, "--name", "ada", ada
     )
-    enroll(folder.gallery, [ada], DatasetFlags(), BatchFlags(), steps, name="ada")
+    enroll(folder.gallery, DatasetFlags(), BatchFlags(), steps, [ada], name="ada")
     if serve:
         serve_demo(folder.gallery, {label: folder.samples / name for name, label in _PROBES.items()}, steps)
     else:

@@ -14,7 +14,8 @@ from facet3d.cli.gallery_options import (
     open_gallery,
     parse_expiry,
 )
-from facet3d.cli.options import BatchFlags, DatasetFlags
+from facet3d.cli.live import enroll_live
+from facet3d.cli.options import BatchFlags, DatasetFlags, Fps
 from facet3d.cli.output import Output
 from facet3d.cli.sources import scan_files
 from facet3d.errors import ScanError, UsageError
@@ -23,14 +24,19 @@ from facet3d.text import counted
 
 def enroll(
     gallery: GalleryPath,
-    sources: Annotated[
-        list[Path],
-        typer.Argument(metavar="DATASET|SCAN", help="A dataset; or, with --name, scans of one person."),
-    ],
     dataset: DatasetFlags,
     flags: BatchFlags,
     out: Output,
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[DATASET|SCAN]", help="A dataset; or, with --name, scans of one person."),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="Whose scans these are.")] = None,
+    live: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="In place of scans, guide the person at a camera, as for watch."),
+    ] = None,
+    fps: Fps = None,
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A trained model for a new gallery to embed.")
     ] = None,
@@ -48,6 +54,15 @@ def enroll(
     Scans that are there already are skipped, so an interrupted run can just be repeated.
     """
     until = parse_expiry(expires)
+    if live is not None:
+        for_frames = BatchFlags(camera=flags.camera, depth_scale=flags.depth_scale, jobs=flags.jobs)
+        if name is None or sources or flags != for_frames or dataset != DatasetFlags():
+            raise UsageError("--live needs --name. It takes no scans, and no options for scans or datasets.")
+        with open_gallery(gallery, model) as people:
+            enroll_live(people, name, live, flags, out, fps=fps, notes=notes, expires=until, force=force)
+        return
+    if not sources or fps is not None:
+        raise UsageError("Give a dataset or scans, or else a camera with --live. Only that takes --fps.")
     pairs = _one_person(name, sources, out) if name is not None else _many_people(sources, dataset, out)
     added, is_new, update = 0, dict[str, bool](), update or name is not None
     enrolled = {}

@@ -65,12 +65,21 @@ def _exit_status(out: Output) -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(FAILED) from None
     except Exception as error:
+        if interruption := _interruption_behind(error):
+            raise interruption from None
         if os.environ.get("FACET3D_DEBUG"):
             raise
         out.failure(_explained(error))
         raise typer.Exit(FAILED) from None
     if out.refused:
         raise typer.Exit(REFUSED)
+
+
+def _interruption_behind(error: BaseException | None) -> BaseException | None:
+    """numba wraps what a signal's handler raises during a kernel's call in SystemErrors."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return error if isinstance(error, KeyboardInterrupt | SystemExit) else None
 
 
 def _explained(error: Exception) -> Facet3DError:

@@ -58,20 +58,28 @@ Fpir = Annotated[
     float | None,
     typer.Option(parser=rate, metavar="RATE", help="How often a search may name a stranger. [default: 1%]"),
 ]
+CameraFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The camera file of depth images. [default: the one beside them]"),
+]
+DepthScale = Annotated[
+    float | None,
+    typer.Option(callback=_positive, help="Depth counts per metre (1000), or metres per count (0.001)."),
+]
+Fps = Annotated[
+    float | None,
+    typer.Option(
+        callback=_positive, metavar="N", help="Frames a second in a folder, or from a camera. [default: 15]"
+    ),
+]
 
 
 @dataclass
 class ScanFlags:
     """How scans are read and registered on this machine."""
 
-    camera: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The camera file of depth images. [default: the one beside them]"),
-    ] = None
-    depth_scale: Annotated[
-        float | None,
-        typer.Option(callback=_positive, help="Depth counts per metre (1000), or metres per count (0.001)."),
-    ] = None
+    camera: CameraFile = None
+    depth_scale: DepthScale = None
     scale: Annotated[
         float | None,
         typer.Option(callback=_positive, help="Millimetres per file unit, if that is not mm, cm or m."),

@@ -60,7 +60,11 @@ class Output:
         """A line beside the results, such as what was found. The same note is shown once."""
         if text not in self._noted:
             self._noted.add(text)
-            to_stderr(_with_flags(text))
+            self.trouble(text)
+
+    def trouble(self, text: str) -> None:
+        """A note that is shown each time, such as that the camera was unplugged."""
+        to_stderr(_with_flags(text))
 
     def table(
         self, header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
