@@ -119,3 +119,9 @@ compare(*faces), compare(*faces, model={str(VERSION_1 / "cloud.safetensors")!r})
 print(sorted({{"sklearn", "scipy.fft", "scipy.ndimage"}} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_a_model_that_has_run_can_be_sent_to_a_worker(face_of):
+    model, faces = Model.default(), [face_of(1, 1)]
+    expected = model.encode(faces)
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).encode(faces), expected)

@@ -28,13 +28,21 @@ class Network:
                 "(in PyTorch, export with external_data=False)."
             )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.graph,)  # A session cannot be sent to a worker.
+
+    @functools.cached_property
+    def _session(self) -> Any:
+        """Looked up once, since that compares megabytes."""
+        return _session_of(self.graph)
+
     @property
     def inputs(self) -> list[Any]:
         """Each has a `name`, a `type`, and a `shape` in which a size that is left open is not a number."""
-        return list(_session(self.graph).get_inputs())
+        return list(self._session.get_inputs())
 
     def __call__(self, **inputs: Floats) -> Floats:
-        session = _session(self.graph)
+        session = self._session
         try:
             output: Floats = session.run(None, inputs)[0]
         except Exception as error:
@@ -60,9 +68,9 @@ def _names_a_file(graph: bytes) -> bool:
     return False
 
 
-# Kept apart from the Network, which is sent to workers and read anew with each gallery.
+# Shared by equal Networks, which are sent to workers and read anew with each gallery.
 @functools.lru_cache(16)
-def _session(graph: bytes) -> Any:
+def _session_of(graph: bytes) -> Any:
     with _starting:
         runtime = _runtime()
     options = runtime.SessionOptions()
