@@ -159,3 +159,12 @@ def test_compiling_is_announced_once_and_cached_outside_the_package(tmp_path):
 
 def test_version(cli):
     assert cli("--version").stdout == f"facet3d {facet3d.__version__}\n"
+
+
+def test_a_quick_start_leaves_everything_importable_and_garbage_collected():
+    done = python(
+        "import gc, pathlib; from facet3d.cli.startup import start_quickly;"
+        "start_quickly([pathlib.Path('scan.ply')], None);"
+        "import cffi, scipy.linalg; print(gc.isenabled(), scipy.linalg.det([[2.0]]))"
+    )
+    assert done.stdout == "True 2.0\n", done.stderr

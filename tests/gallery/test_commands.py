@@ -151,7 +151,7 @@ def test_identify_loads_no_slow_library(path, tmp_path, stripes_dataset, cli):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "facet3d.gallery" in loaded
-    assert not loaded & {"sklearn", "trimesh", "matplotlib"}
+    assert not loaded & {"sklearn", "trimesh", "matplotlib", "scipy.linalg.blas", "cffi.api"}
 
 
 def test_a_folder_stands_for_the_scans_in_it(cli, gallery, path, saved):

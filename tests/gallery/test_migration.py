@@ -19,6 +19,7 @@ from facet3d.gallery import rebuilding
 from facet3d.gallery.storage import index
 from facet3d.gallery.storage.file import database
 from facet3d.gallery.storage.records import pack_points
+from facet3d.gallery.storage.transaction import SHIPPED
 from facet3d.matching import Rates
 from facet3d.service import Settings, create_app
 
@@ -115,6 +116,10 @@ def test_todays_default_names_everybody_in_their_own_alignment(old, probes, monk
     assert old.model.fingerprint == TODAYS_DEFAULT().fingerprint
     old.rebuild()
     assert [old.identify(probe).name for probe in probes] == NAMES
+
+
+def test_todays_default_is_the_last_that_was_shipped():
+    assert SHIPPED[-1] == TODAYS_DEFAULT().fingerprint
 
 
 def test_a_record_gives_the_template_that_was_enrolled(old):

@@ -12,6 +12,7 @@ from facet3d.cli.gallery_options import GalleryPath, Name, migrate, open_gallery
 from facet3d.cli.options import Fmr, Fpir, ScanFlags, ScanPaths
 from facet3d.cli.output import NO_MATCH, Output
 from facet3d.cli.sources import scan_files
+from facet3d.cli.startup import start_quickly
 from facet3d.errors import ScanError
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def identify(
     fpir: Fpir = None,
 ) -> None:
     """Say who each scan shows: a name, "unknown" or "ambiguous"."""
+    start_quickly(scans, flags.cache)
     from facet3d.batch import register_all
 
     with open_gallery(gallery) as people:
@@ -61,6 +63,7 @@ def verify(
 
     Several scans are frames of one attempt, and get one decision.
     """
+    start_quickly(scans, flags.cache)
     with open_gallery(gallery) as people:
         person = people.person(name)
         with _burst(scan_files(scans, out), flags, out) as (faces, paths):

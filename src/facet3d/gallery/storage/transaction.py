@@ -22,8 +22,8 @@ from facet3d.gallery.storage.index import Index
 from facet3d.gallery.storage.state import NEVER, State, new_stamp
 from facet3d.matching import Calibration, Model, Rates
 
-# The fingerprint of each model that a release has shipped as its default.
-SHIPPED = {"3d0ac682c8378d22335374e208789d15", "eca59b6ff6c0c332f725a42f711c19b0"}
+# The fingerprint of each model that a release has shipped as its default. The last is today's.
+SHIPPED = ("3d0ac682c8378d22335374e208789d15", "eca59b6ff6c0c332f725a42f711c19b0")
 
 _BLOCK = 1000  # lines read at once
 
@@ -193,4 +193,4 @@ class Transaction:
 
 
 def _is_superseded(fingerprint: str) -> bool:
-    return fingerprint in SHIPPED and fingerprint != Model.default().fingerprint
+    return fingerprint in SHIPPED[:-1]
