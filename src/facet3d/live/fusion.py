@@ -4,6 +4,7 @@ import functools
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from facet3d.arrays import Bools, Floats
 from facet3d.live.tracking import View
@@ -19,6 +20,7 @@ _REPEATED_SHARE, _GRAIN = 0.6, 2.5
 _LEAST_GAIN = 0.003  # of the evidence so far. This bounds the number of views.
 _LEAST_SEEN = 0.02  # of the evidence, for a pixel to count as observed
 _FILLED_WEIGHT = 1e-4
+_RIM = 1.0  # mm
 
 
 class Fusion:
@@ -63,10 +65,13 @@ class Fusion:
         assert self._best
         if self._face is None:
             (depth, observed, noise), (placement, points, _) = self._denoised(), self._best[1].aligned
-            fused = np.stack([grid.X, grid.Y, depth], axis=-1)[observed]
-            face = realign(np.concatenate([fused, points[~grid.in_crop(points[:, 0], points[:, 1])]]))
+            face = realign(np.stack([grid.X, grid.Y, depth], axis=-1)[observed])
+            around = points[~grid.in_crop(points[:, 0], points[:, 1])]
             self._face = replace(
                 face,
+                points=np.concatenate(
+                    [face.points, (around - face.origin) @ face.rotation.T], dtype=np.float32
+                ),
                 rotation=face.rotation @ placement.rotation,
                 origin=placement.in_file(face.origin),
                 nose_tip=placement.in_file(face.nose_tip),
@@ -78,7 +83,10 @@ class Fusion:
         depth, observed = self._sums / self._weights, self._weights > _LEAST_SEEN * self.evidence
         heights = depth - reference_face().depth
         correction, level = _denoiser()(heights=heights[None], observed=observed[None].astype(np.float32))[0]
-        return depth + correction, observed, max(float(level[0, 0]), 0)
+        noise = max(float(level[0, 0]), 0)
+        # What the network pushes back by more than noise explains is glasses, and the skin there is a guess.
+        rims = (correction < -_RIM - 3 * noise) & (grid.Y > 0)
+        return depth + correction, observed & ~ndimage.binary_dilation(rims), noise
 
     def _take(
         self, evidence: float, yaws: list[float], pixels: Floats, sums: Floats, weights: Floats

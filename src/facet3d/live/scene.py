@@ -1,8 +1,11 @@
 """Who stands before the camera: the bodies within reach, less the furniture."""
 
+import math
+
 import numpy as np
 
-from facet3d.registration.find.bodies import CELL, Body, bodies_in, range_image
+from facet3d.arrays import Floats
+from facet3d.registration.find.bodies import CELL, CELLS, DEPTH, Body, bodies_in, range_image
 from facet3d.scans.camera.unproject import depth_points
 from facet3d.scans.frame import Frame
 
@@ -10,31 +13,34 @@ REACH = 1300.0  # mm. Whoever is further off is passing by.
 
 # Nobody holds most of their body within this share of its distance for so many seconds.
 _STEADY, _FURNITURE_SECONDS, _MOST_OF_IT = 0.006, 20.0, 0.7
-_SMOOTHING = 0.25  # of each frame, in a cell's running depth
+_LEARN_EVERY, _SMOOTHING = 0.25, 0.25  # seconds, and the share of each such frame in a cell's running depth
 
 
 class Scene:
     def __init__(self) -> None:
-        self._running = self._held = self._since = self._furniture = np.zeros(1, np.float32)
+        self._learned = -math.inf
+        self._running, self._held, self._since, self._furniture = np.zeros((4, CELLS**2))
 
-    def bodies(self, frame: Frame, time: float) -> list[Body]:
-        """Nearest first."""
-        step = max(int(min(frame.camera.fx, frame.camera.fy) * CELL / 2), 1)
+    def see(self, frame: Frame, time: float) -> None:
+        step = max(int(min(frame.camera.fx, frame.camera.fy) * CELL * 0.75), 1)  # a pixel for every cell
         points = depth_points(frame.depth, frame.camera, None, np.s_[::step, ::step])[0]
-        image = range_image(points, REACH + 250)
-        is_furniture = self._learn(image[:, 2], time)
-        return [
-            body
-            for body in bodies_in(image)
-            if body.distance < REACH and is_furniture[body.cells].mean() < _MOST_OF_IT
-        ]
+        self._image = range_image(points, REACH + DEPTH)
+        if abs(time - self._learned) >= _LEARN_EVERY:
+            self._learn(self._image[:, 2], time)
 
-    def _learn(self, depth: np.ndarray, time: float) -> np.ndarray:
-        """Which cells show what they once showed, unmoved, for a long time."""
+    def bodies(self, within: float = REACH) -> list[Body]:
+        """Those in the last frame that begin within so many mm, nearest first."""
+        return [body for body in bodies_in(self._image, min(within, REACH)) if not self._is_furniture(body)]
+
+    def _is_furniture(self, body: Body) -> bool:
+        depth = body.points[:, 2]
+        return bool(np.mean(np.abs(depth - self._furniture[body.cells]) < 3 * _STEADY * depth) > _MOST_OF_IT)
+
+    def _learn(self, depth: Floats, time: float) -> None:
+        """Note the depth of each cell that has not moved for a long time."""
         is_same = np.abs(depth - self._running) < 6 * _STEADY * depth
         self._running = np.where(is_same, self._running + _SMOOTHING * (depth - self._running), depth)
         has_moved = np.abs(self._running - self._held) >= _STEADY * self._running
-        self._held = np.where(has_moved, self._running, self._held)
-        self._since = np.where(has_moved, time, self._since)
-        self._furniture = np.where(time - self._since > _FURNITURE_SECONDS, self._held, self._furniture)
-        return np.asarray(np.abs(depth - self._furniture) < 3 * _STEADY * depth)
+        self._held[has_moved], self._since[has_moved] = self._running[has_moved], time
+        np.copyto(self._furniture, self._held, where=time - self._since > _FURNITURE_SECONDS)
+        self._learned = time

@@ -8,7 +8,7 @@ import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.live.events import Cue
-from facet3d.live.scene import Scene
+from facet3d.live.scene import REACH, Scene
 from facet3d.registration import DEFAULT_MIN_QUALITY, quality, reference_face
 from facet3d.registration.align.icp import align, moved
 from facet3d.registration.align.resample import expected_depth, resample, skin_weights
@@ -106,8 +106,10 @@ class Tracker:
     def follow(self, frame: Frame) -> Sighting | None:
         """None if nobody is there. A face is never taken from behind somebody else."""
         assert frame.time is not None
-        bodies, last, elapsed = self._scene.bodies(frame, frame.time), self._fit, frame.time - self._time
-        followed = last and self._followed(frame, bodies, last, elapsed)
+        self._scene.see(frame, frame.time)
+        last, elapsed = self._fit, frame.time - self._time
+        followed = last and self._followed(frame, last, elapsed)
+        bodies = [] if followed else self._scene.bodies()
         fit = self._fit = followed or self._searched(frame, bodies, frame.time)
         self._time = frame.time
         self._velocity = (fit.nose - last.nose) / elapsed if fit and last and elapsed > 0 else np.zeros(3)
@@ -127,12 +129,14 @@ class Tracker:
         view = View(fit.aligned, fit.shape, pixel) if is_usable else None
         return Sighting(frame, fit.nose, hint, view, bool(followed))
 
-    def _followed(self, frame: Frame, bodies: list[Body], last: _Fit, elapsed: float) -> _Fit | None:
+    def _followed(self, frame: Frame, last: _Fit, elapsed: float) -> _Fit | None:
         expected = last.nose + self._velocity * elapsed
         fit = _fitted(frame, last.aligned.placement._replace(origin=expected), last.shape)
-        if fit and np.linalg.norm(fit.nose - expected) < _SURPRISE and _is_in_front(fit, bodies, _LEAD):
-            return fit
-        return None
+        if not fit or np.linalg.norm(fit.nose - expected) > _SURPRISE:
+            return None
+        distance = float(np.linalg.norm(fit.nose))
+        nearer = [body for body in self._scene.bodies(distance - _LEAD) if body.distance < distance - _LEAD]
+        return fit if distance < REACH + _LEAD and _is_in_front(fit, nearer) else None
 
     def _searched(self, frame: Frame, bodies: list[Body], time: float) -> _Fit | None:
         if not bodies or self._time < time < self._next_search:
@@ -144,7 +148,7 @@ class Tracker:
         found = candidates(Scan(points, units_per_mm=1.0), reference, None) if len(points) else []
         for rough, _ in sorted(found, key=lambda each: float(np.linalg.norm(each.placement.origin))):
             fit = _fitted(frame, rough, np.zeros(reference.modes.shape[1], np.float32))
-            if fit and fit.verdict != "clutter" and _is_in_front(fit, bodies, 0):
+            if fit and fit.verdict != "clutter" and _is_in_front(fit, bodies):
                 return fit
         self._next_search = time + _SEARCH_AGAIN
         return None
@@ -181,8 +185,8 @@ def _window(frame: Frame, nose: Floats) -> Window:
     return span(y, camera.fy, camera.cy), span(x, camera.fx, camera.cx)
 
 
-def _is_in_front(fit: _Fit, bodies: list[Body], lead: float) -> bool:
-    return not any(in_the_way(body, fit.aligned.placement.rotation, fit.nose, lead) for body in bodies)
+def _is_in_front(fit: _Fit, bodies: list[Body]) -> bool:
+    return not any(in_the_way(body, fit.aligned.placement.rotation, fit.nose) for body in bodies)
 
 
 def _hint(fit: _Fit) -> Cue | None:

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from facet3d.arrays import Floats, Ints
-from facet3d.jit import kernel
+from facet3d.jit import inline_kernel, kernel
 from facet3d.registration.align.icp import moved
 from facet3d.registration.face import Placement
 from facet3d.registration.sampling import every_nth
 from facet3d.scans import Scan
 
 CELL = 0.025  # of a range image, in radians at its middle
-_CELLS = 104  # across and down, which is a view of 105 degrees
+CELLS = 104  # across and down, which is a view of 105 degrees
 
-_STEP, _DEPTH = 70.0, 250.0  # mm within one body: between neighbouring cells, and from front to back
+_STEP, DEPTH = 70.0, 250.0  # mm within one body: between neighbouring cells, and from front to back
 _LEAST_AREA, _LEAST_WIDTH = 14_000.0, 105.0  # a child's head has more, and a hand less
 _LEAST_THICKNESS, _SHEET = 12.0, 420.0  # What is flat is furniture, unless it is small enough to hold up.
 
@@ -27,52 +27,55 @@ _SENSOR_DISTANCES, _SAMPLE = (250.0, 4000.0), 24_000
 class Body(NamedTuple):
     cells: Ints  # flat indices into the range image, nearest first
     points: Floats
+    distance: float  # mm, of its nearest part
 
     @property
     def front(self) -> Floats:
         """The middle of its nearest part."""
         return np.asarray(self.points[: len(self.points) // 8 + 1].mean(axis=0))
 
-    @property
-    def distance(self) -> float:
-        return float(np.linalg.norm(self.points[len(self.points) // 50]))
-
 
 @kernel
 def range_image(points: Floats, reach: float) -> Floats:
     """(cells, 4) the nearest point in each direction, and its distance. That is `reach` where none is."""
-    image = np.zeros((_CELLS * _CELLS, 4), np.float32)
+    image = np.zeros((CELLS * CELLS, 4), np.float32)
     image[:, 3] = reach
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
         if 0 < z < reach:
-            row, column = y / z / CELL + _CELLS / 2, x / z / CELL + _CELLS / 2
-            if 1 <= row < _CELLS - 1 and 1 <= column < _CELLS - 1:
-                cell, distance = int(row) * _CELLS + int(column), (x * x + y * y + z * z) ** 0.5
+            row, column = y / z / CELL + CELLS / 2, x / z / CELL + CELLS / 2
+            if 1 <= row < CELLS - 1 and 1 <= column < CELLS - 1:
+                cell, distance = int(row) * CELLS + int(column), (x * x + y * y + z * z) ** 0.5
                 if distance < image[cell, 3]:
                     image[cell, 0], image[cell, 1], image[cell, 2], image[cell, 3] = x, y, z, distance
     return image
 
 
-def bodies_in(image: Floats) -> list[Body]:
-    """Whatever has the size and roundness of a head or a trunk, nearest first."""
+def bodies_in(image: Floats, within: float) -> list[Body]:
+    """Whatever has the size and roundness of a head or a trunk and begins `within` mm, nearest first."""
     seen = np.flatnonzero(image[:, 2])
     seen = seen[np.argsort(image[seen, 3])]
-    labels, areas = _pieces(image, seen)
-    pieces = (seen[labels == label] for label in np.flatnonzero(areas >= _LEAST_AREA))
-    bodies = (Body(cells, image[cells, :3]) for cells in pieces)
-    return sorted((body for body in bodies if _is_bulky(body.points)), key=lambda body: body.distance)
+    labels, areas, covariances = _pieces(image, seen, within)
+    bodies = []
+    for label in np.flatnonzero(areas >= _LEAST_AREA):
+        thickness, width, length = np.abs(np.linalg.eigvalsh(covariances[label])) ** 0.5
+        # An even strip is the root of 12 times as wide as its standard deviation.
+        if width * 12**0.5 > _LEAST_WIDTH and (thickness > _LEAST_THICKNESS or length * 12**0.5 < _SHEET):
+            cells = seen[labels == label]
+            bodies.append(Body(cells, image[cells, :3], float(image[cells[len(cells) // 50], 3])))
+    return sorted(bodies, key=lambda body: body.distance)
 
 
-def in_the_way(body: Body, rotation: Floats, nose: Floats, lead: float = 0) -> bool:
-    """Whether this is somebody else, who is more than `lead` mm nearer than the face with this pose."""
+def in_the_way(body: Body, rotation: Floats, nose: Floats) -> bool:
+    """Whether this is somebody else, who is nearer than the face with this pose."""
     distance = float(np.linalg.norm(nose))
-    if body.distance >= distance - lead:
+    if body.distance >= distance:
         return False
     from_head = body.points - (nose + _HEAD_MIDDLE @ rotation)
+    if (from_head**2).sum(axis=1).min() < _OWN_REACH**2:
+        return False
     beside = np.linalg.norm(np.cross(body.points, nose / distance), axis=1)
-    is_own = np.linalg.norm(from_head, axis=1).min() < _OWN_REACH
-    return bool(not is_own and ((from_head @ rotation[1] > _LOWEST) & (beside < _WIDEST)).any())
+    return bool(((from_head @ rotation[1] > _LOWEST) & (beside < _WIDEST)).any())
 
 
 def is_behind_somebody(scan: Scan, face: Placement) -> bool:
@@ -84,42 +87,38 @@ def is_behind_somebody(scan: Scan, face: Placement) -> bool:
     axes = np.linalg.svd(ahead[None])[2][::-1]  # three at right angles, the last along the line of sight
     axes *= np.sign(axes[2] @ ahead)
     sample = every_nth(scan.points, len(scan.points) // _SAMPLE + 1, np.zeros(3), face.units_per_mm)
-    image = range_image(moved(sample, np.column_stack([axes, np.zeros(3)])), distance + _DEPTH)
-    if image[:, 3].min() > distance - _STEP:
-        return False
+    image = range_image(moved(sample, np.column_stack([axes, np.zeros(3)])), distance + DEPTH)
     rotation, nose = face.rotation @ axes.T, np.array([0, 0, distance])
-    return any(in_the_way(body, rotation, nose) for body in bodies_in(image))
-
-
-def _is_bulky(points: Floats) -> bool:
-    centred = points - points.mean(axis=0)
-    thickness, width, length = np.sqrt(np.abs(np.linalg.eigvalsh(centred.T @ centred / len(points))))
-    # An even strip is the root of 12 times as wide as its standard deviation.
-    is_round_or_small = thickness > _LEAST_THICKNESS or length * 12**0.5 < _SHEET
-    return bool(width * 12**0.5 > _LEAST_WIDTH and is_round_or_small)
+    return any(in_the_way(body, rotation, nose) for body in bodies_in(image, distance))
 
 
 @kernel
-def _pieces(image: Floats, seen: Ints) -> tuple[Ints, Floats]:
-    """Grow a piece from each nearest cell that is left. Returns the `seen` cells' pieces, and their areas."""
-    pieces, waiting = np.full(len(image), -1), np.empty(len(seen), np.int64)
-    areas, count = np.zeros(len(seen)), 0
+def _pieces(image: Floats, seen: Ints, within: float) -> tuple[Ints, Floats, Floats]:
+    """Grow a piece from each nearest cell that is left. Returns the cells' pieces, areas and covariances."""
+    pieces, queue = np.full(len(image), -1), np.empty(len(seen), np.int64)
+    areas, covariances, count = np.zeros(len(seen)), np.empty((len(seen), 3, 3)), 0
     for seed in seen:
-        if pieces[seed] >= 0:
+        if pieces[seed] >= 0 or image[seed, 3] >= within:
             continue
-        pieces[seed], waiting[0], left = count, seed, 1
-        while left:
-            left -= 1
-            cell = waiting[left]
+        pieces[seed], queue[0], done, size = count, seed, 0, 1
+        while done < size:
+            cell, done = queue[done], done + 1
             areas[count] += (image[cell, 2] * CELL) ** 2
-            for other in (cell - 1, cell + 1, cell - _CELLS, cell + _CELLS):
-                is_near = abs(image[other, 3] - image[cell, 3]) < _STEP
-                if (
-                    pieces[other] < 0 < image[other, 2]
-                    and is_near
-                    and image[other, 3] < image[seed, 3] + _DEPTH
-                ):
-                    pieces[other], waiting[left] = count, other
-                    left += 1
+            for other in (cell - 1, cell + 1, cell - CELLS, cell + CELLS):
+                distance = image[other, 3]
+                is_joined = abs(distance - image[cell, 3]) < _STEP and distance < image[seed, 3] + DEPTH
+                if is_joined and pieces[other] < 0 < image[other, 2]:
+                    pieces[other], queue[size], size = count, other, size + 1
+        _covariance(image, queue[:size], covariances[count])
         count += 1
-    return pieces[seen], areas[:count]
+    return pieces[seen], areas[:count], covariances[:count]
+
+
+@inline_kernel
+def _covariance(image: Floats, cells: Ints, out: Floats) -> None:
+    for a, b in np.ndindex(3, 3):
+        sum_a = sum_b = products = 0.0
+        for cell in cells:
+            u, v = float(image[cell, a]), float(image[cell, b])
+            sum_a, sum_b, products = sum_a + u, sum_b + v, products + u * v
+        out[a, b] = (products - sum_a * sum_b / len(cells)) / len(cells)
