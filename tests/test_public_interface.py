@@ -14,14 +14,14 @@ PUBLIC = {
         "Camera Candidate Change ClusterError Comparison Dataset DatasetError DeviceKey Enrolment "
         "Estimate Evaluation Face Facet3DError Gallery GalleryBusyError GalleryError Identification "
         "Method MissingExtraError Model ModelError NameTakenError Person Result Scan ScanError "
-        "Recognition Restoration SourceError "
+        "Recognition Restoration ServiceError SourceError "
         "StoredScan TooFewScansError UnknownPersonError UsageError compare evaluate load_dataset "
         "read_scan register register_all simulate train"
     ),
     "facet3d.batch": "connect",
     "facet3d.errors": (
         "ClusterError DatasetError Facet3DError GalleryError MissingExtraError ModelError ScanError "
-        "SourceError TooFewScansError UnknownPersonError UsageError"
+        "ServiceError SourceError TooFewScansError UnknownPersonError UsageError"
     ),
     "facet3d.evaluation": "evaluate_scores",
     "facet3d.facemodel": "Sensor depth_camera simulate_scan",
@@ -34,7 +34,7 @@ PUBLIC = {
     "facet3d.representations": "DepthImage SurfaceNormals depth_image distance_volume ordered_cloud",
     "facet3d.scans": "Camera Lens Scan Upload as_scan load_dataset read_camera read_scan",
     "facet3d.scans.writing": "write_camera write_depth_png write_ply write_xyz",
-    "facet3d.service": "Settings create_app",
+    "facet3d.service": "Live Settings create_app",
 }
 
 

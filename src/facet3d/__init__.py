@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from facet3d.errors import MissingExtraError as MissingExtraError
     from facet3d.errors import ModelError as ModelError
     from facet3d.errors import ScanError as ScanError
+    from facet3d.errors import ServiceError as ServiceError
     from facet3d.errors import SourceError as SourceError
     from facet3d.errors import TooFewScansError as TooFewScansError
     from facet3d.errors import UnknownPersonError as UnknownPersonError
@@ -62,6 +63,7 @@ else:
             "MissingExtraError",
             "ModelError",
             "ScanError",
+            "ServiceError",
             "SourceError",
             "TooFewScansError",
             "UnknownPersonError",

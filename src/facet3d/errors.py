@@ -101,6 +101,12 @@ class SourceError(Facet3DError):
     code = "source"
 
 
+class ServiceError(Facet3DError):
+    """A service refuses the key, or is not where it was said to be."""
+
+    code = "service"
+
+
 class ClusterError(Facet3DError):
     """The scheduler or its workers cannot be used."""
 

@@ -40,7 +40,7 @@ def test_the_tour_does_what_it_says_and_its_next_commands_work(cli, tmp_path):
 
 def test_serving_again_keeps_the_people_that_the_user_added(cli, monkeypatch):
     served = []
-    monkeypatch.setattr(demo, "serve_demo", lambda gallery, samples, out: served.append((gallery, samples)))
+    monkeypatch.setattr(demo, "serve_demo", lambda gallery, samples, *_: served.append((gallery, samples)))
     assert cli("demo", "--serve").status == 0
     path, samples = served[0]
     with facet3d.Gallery(path) as gallery:

@@ -13,6 +13,7 @@ import threading
 import webbrowser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from unittest import mock
 
 import httpx
@@ -21,7 +22,7 @@ import pytest
 from facet3d import Gallery
 from facet3d.cli.output import Output
 from facet3d.cli.serve import serve_demo
-from facet3d.service import Address, Server
+from facet3d.service import Address, Live, Server
 
 needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and a pseudo-terminal")
 
@@ -152,8 +153,10 @@ def test_every_acknowledged_enrolment_survives_a_kill(serve_command, tmp_path):
         assert gallery.changes()[-1].interface == "http"
 
 
-def test_the_demo_opens_a_link_that_signs_in_and_offers_its_samples(two_people, scans, monkeypatch):
-    servers, seen, run = [], [], Server.run
+def test_the_demo_opens_a_link_that_signs_in_and_offers_its_samples(
+    two_people, scans, monkeypatch, tmp_path, capsys
+):
+    servers, seen, run, path = [], [], Server.run, Path(shutil.copy(two_people, tmp_path))
 
     def visit(link):
         url, ticket = link.split("/#ticket=")
@@ -168,5 +171,9 @@ def test_the_demo_opens_a_link_that_signs_in_and_offers_its_samples(two_people, 
 
     monkeypatch.setattr(webbrowser, "open", visit)
     monkeypatch.setattr(Server, "run", lambda server: servers.append(server) or run(server))
-    serve_demo(two_people, {"Ada again": scans / "ada-probe.ply"}, Output())
+    serve_demo(path, {"Ada again": scans / "ada-probe.ply"}, Live([]), Output())
     assert seen == [[{"label": "Ada again", "file": "ada-probe.ply"}], (scans / "ada-probe.ply").read_bytes()]
+    with Gallery(path) as gallery:
+        assert (
+            gallery.keys.lookup(re.search(r"/kiosk#key=(\S+)", capsys.readouterr().err)[1]).role == "device"
+        )

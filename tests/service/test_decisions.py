@@ -10,7 +10,7 @@ from facet3d import pictures, read_scan, register
 
 
 def as_from_shell(reply):
-    return {key: value for key, value in reply.items() if key not in ("path", "paths", "id")}
+    return {key: value for key, value in reply.items() if key not in ("path", "paths", "id", "distance")}
 
 
 @pytest.mark.parametrize(("scan", "name"), [("ada-probe.ply", "ada"), ("stranger.ply", None)])

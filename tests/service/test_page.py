@@ -552,11 +552,13 @@ def test_every_example_in_the_reference_works(page, service, gallery, scans, tmp
     assert len(examples) == sum(map(len, service.client.get("/openapi.json").json()["paths"].values()))
 
     copies(scans, tmp_path, {"ada.ply": "ada.ply", "probe.ply": "ada-probe.ply"})
+    copies(scans, tmp_path, {"depth.png": "depth.png", "camera.json": "intrinsics.json"})
     gallery.remove("ada")
+    visit = service.client.post("/v1/visits").json()["visit"]
     for example in examples:
         ada = gallery.enroll("Ada", tmp_path / "probe.ply")[0]
         variables = {"FACET3D_URL": service.url, "FACET3D_API_KEY": service.key, "no_proxy": "127.0.0.1"}
-        variables |= {"ID": ada.person.id, "SCAN_ID": ada.scan_id}
+        variables |= {"ID": ada.person.id, "SCAN_ID": ada.scan_id, "VISIT": visit}
         command = ["bash", "-c", f"{example} --fail-with-body"]
         done = subprocess.run(command, env=os.environ | variables, cwd=tmp_path, capture_output=True)
         assert done.returncode == 0, (example, done.stdout)

@@ -6,12 +6,15 @@ from hypothesis import HealthCheck, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
+from facet3d.service.live import visits
+
 CHECKS = [not_a_server_error, status_code_conformance, response_schema_conformance]
 
 
 @pytest.fixture
 def service(serve, monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(visits, "MOST_PER_KEY", 100)  # These tests open visits and close none.
     monkeypatch.chdir(tmp_path)
     return serve()
 
@@ -21,7 +24,7 @@ def test_generated_requests_find_no_server_error(service, mode):
     schema = schemathesis.openapi.from_url(f"{service.url}/openapi.json")
     operations = [found.ok() for found in schema.get_all_operations()]
     person = service.gallery.person("ada").id
-    assert len(operations) == 14
+    assert len(operations) == 18
     for operation in operations:
         if operation.path != "/health":
             try_out(operation, mode, service.key, person)

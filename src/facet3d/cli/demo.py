@@ -32,7 +32,8 @@ def demo(
     out: Output,
     root: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to work in.")] = _FOLDER,
     serve: Annotated[
-        bool, typer.Option("--serve", help="Open the web page on the demo's gallery, in place of the tour.")
+        bool,
+        typer.Option("--serve", help="Open the web page, with a simulated camera, in place of the tour."),
     ] = False,
 ) -> None:
     """Take a tour on simulated faces. It needs no data."""
@@ -58,9 +59,18 @@ def demo(
     )
     enroll(folder.gallery, DatasetFlags(), BatchFlags(), steps, [ada], name="ada")
     if serve:
-        serve_demo(folder.gallery, {label: folder.samples / name for name, label in _PROBES.items()}, steps)
+        _serve(folder, steps)
     else:
         _tour(folder, steps)
+
+
+def _serve(folder: "DemoFolder", out: Output) -> None:
+    from facet3d.cli.demo_camera import DemoCamera
+    from facet3d.cli.demo_data import VISITORS
+
+    camera = DemoCamera(list(VISITORS), new=folder.enroll_visitors())
+    samples = {label: folder.samples / name for name, label in _PROBES.items()}
+    serve_demo(folder.gallery, samples, camera.live(), out)
 
 
 def _tour(folder: "DemoFolder", out: Output) -> None:

@@ -15,19 +15,24 @@ from facet3d.scans.writing import write_ply
 
 PEOPLE, SESSIONS, SEED = 40, 6, 0
 
+# Who walks up to the simulated camera, by their number in the simulator. Those with a name are enrolled.
+VISITORS = {2000: "grace", 2001: None, 2002: "alan", 2003: None}
+
 _MARK = ".facet3d-demo"
 _BELOW_CHIN_MM = 100
 
 
 def posed_people(sessions: int) -> Iterator[list[SimulatedScan]]:
     """Scans of people outside the dataset who pose as asked: facing the scanner, neutral, without glasses."""
-    sensor = replace(SENSORS["laser"], turn=3)
     for person in itertools.count(1000):
-        scans = [
-            simulate_scan(person, n, sensor=sensor, seed=SEED, expression="neutral") for n in range(sessions)
-        ]
+        scans = [_posed(person, session) for session in range(sessions)]
         if not any(scan.glasses for scan in scans):
             yield scans
+
+
+def _posed(person: int, session: int) -> SimulatedScan:
+    sensor = replace(SENSORS["laser"], turn=3)
+    return simulate_scan(person, session, sensor=sensor, seed=SEED, expression="neutral")
 
 
 class DemoFolder:
@@ -64,3 +69,10 @@ class DemoFolder:
         firsts = [(name, entries[0].path) for name, entries in load_dataset(self.dataset).by_person().items()]
         with Gallery(self.gallery, interface="cli") as gallery:
             list(gallery.enroll_many(firsts, progress=progress))
+
+    def enroll_visitors(self) -> int:
+        """Returns the number of a person whom an earlier run is unlikely to have enrolled."""
+        named = [(name, _posed(person, 0).scan) for person, name in VISITORS.items() if name]
+        with Gallery(self.gallery, interface="cli") as gallery:
+            gallery.enroll_many(named)
+            return max(VISITORS) + len(gallery.changes())

@@ -16,10 +16,10 @@ def add(
     out: Output,
     role: Annotated[
         Literal["device", "administrator", "metrics"],
-        typer.Option(help="A device only identifies and verifies. A metrics key only reads /metrics."),
+        typer.Option(help="A device only asks for decisions. A metrics key only reads /metrics."),
     ] = "device",
     per_minute: Annotated[
-        int | None, typer.Option(metavar="N", help="A device's most requests in any minute. [default: 60]")
+        int | None, typer.Option(metavar="N", help="A device's most attempts in any minute. [default: 60]")
     ] = None,
 ) -> None:
     """Make a key, and print it."""

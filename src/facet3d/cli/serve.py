@@ -14,13 +14,14 @@ import typer
 from facet3d.cli.gallery_options import GalleryPath, migrate, warn
 from facet3d.cli.options import Fmr, Fpir
 from facet3d.cli.output import Output
-from facet3d.errors import GalleryError
+from facet3d.errors import GalleryError, UsageError
 from facet3d.text import counted
 
 if TYPE_CHECKING:
-    from facet3d.service import Address, Settings
+    from facet3d.service import Address, Live, Settings
 
 KEY_VARIABLE = "FACET3D_API_KEY"
+_DEMO_KEY = "demo kiosk"
 
 
 def serve(
@@ -49,16 +50,23 @@ def serve(
     ] = None,
     fmr: Fmr = None,
     fpir: Fpir = None,
+    live: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="A camera, as for watch. It adds a kiosk and guided enrolment."),
+    ] = None,
+    fps: Annotated[float | None, typer.Option(metavar="N", help="Its frames a second. [default: 15]")] = None,
 ) -> None:
     """Put a gallery behind an HTTP interface and a web page.
 
     The administrator's key comes from FACET3D_API_KEY, or is made anew and shown on the terminal.
     """
-    from facet3d.service import Address
+    from facet3d.service import Address, Live
     from facet3d.service.settings import MEGABYTE
 
     if not (create or gallery.exists()):
         raise GalleryError(f"There is no gallery at {gallery}. Check the path, or start one with --create.")
+    if fps is not None and live is None:
+        raise UsageError("--fps needs --live.")
     settings = _settings(
         max_upload=max_upload * MEGABYTE,
         jobs=jobs,
@@ -66,15 +74,28 @@ def serve(
         fmr=fmr,
         fpir=fpir,
         host_names=allow_host,
+        live=None if live is None else Live(live, fps),
     )
     _run(gallery, settings, Address(host, port, tls_cert, tls_key, allow_http), out, create=create)
 
 
-def serve_demo(gallery: Path, samples: Mapping[str, Path], out: Output) -> None:
+def serve_demo(gallery: Path, samples: Mapping[str, Path], live: "Live", out: Output) -> None:
     """Serve on a free port, and open the page signed in, with a button for each sample."""
+    from facet3d.gallery import Gallery
     from facet3d.service import Address
 
-    _run(gallery, _settings(samples=samples), Address(port=0), out, open_page=True)
+    with Gallery(gallery, interface="cli") as people:
+        if any(key.name == _DEMO_KEY for key in people.keys.list()):
+            people.keys.revoke(_DEMO_KEY)
+        kiosk_key = people.keys.add(_DEMO_KEY)
+    _run(
+        gallery,
+        _settings(samples=samples, live=live),
+        Address(port=0),
+        out,
+        open_page=True,
+        kiosk_key=kiosk_key,
+    )
 
 
 def _settings(**chosen: Any) -> "Settings":
@@ -96,6 +117,7 @@ def _run(
     *,
     create: bool = False,
     open_page: bool = False,
+    kiosk_key: str | None = None,
 ) -> None:
     from facet3d.cli.compiling import announce_compilation
     from facet3d.gallery import Gallery
@@ -115,6 +137,11 @@ def _run(
             )
         if sys.stderr.isatty():
             out.note(f"Sign in, once, within 10 minutes: {server.sign_in_link()}")
+        if kiosk_key:
+            out.note(f"The kiosk, on a simulated camera: {server.url}/kiosk#key={kiosk_key}")
+            out.note("To enrol somebody at that camera, choose Camera on the page.")
+        elif settings.live:
+            out.note(f"The kiosk is at {server.url}/kiosk. It asks for a key from: facet3d keys add")
         if open_page:
             # Some browsers return only when they are closed, and they need the server meanwhile.
             threading.Thread(target=_open_page, args=(server.sign_in_link(), out), daemon=True).start()

@@ -94,10 +94,11 @@ def as_scan(
     return _scan_of_geometry(source) or _scan_of(read_array(_as_array(source), camera), depth_scale)
 
 
-def read_frame(path: str | os.PathLike[str], camera: CameraSource | None = None) -> Frame:
+def read_frame(source: str | os.PathLike[str] | Upload, camera: CameraSource | None = None) -> Frame:
     """A depth image as it is stored, with its camera, which is found as for `read_scan`."""
-    upload = _loaded(os.fspath(path), with_camera=camera is None)
-    content = formats.read(ScanFile(upload.name, upload.content, camera or upload.camera, upload.buffers))
+    upload = source if isinstance(source, Upload) else _loaded(os.fspath(source), with_camera=camera is None)
+    with limits.allowing(upload.max_unpacked):
+        content = formats.read(ScanFile(upload.name, upload.content, camera or upload.camera, upload.buffers))
     if isinstance(content, Scan):
         raise ScanError("not_depth", "this holds points, not a depth frame. Give frames.", path=upload.name)
     return content

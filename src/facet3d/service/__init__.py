@@ -7,6 +7,6 @@ require("serve")
 from facet3d.service.address import Address  # noqa: E402
 from facet3d.service.app import create_app  # noqa: E402
 from facet3d.service.server import Server  # noqa: E402
-from facet3d.service.settings import Settings  # noqa: E402
+from facet3d.service.settings import Live, Settings  # noqa: E402
 
-__all__ = ["Address", "Server", "Settings", "create_app"]
+__all__ = ["Address", "Live", "Server", "Settings", "create_app"]

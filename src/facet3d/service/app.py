@@ -16,7 +16,7 @@ from facet3d.service.errors import EXPECTED, Reply, let_go, reply_to
 from facet3d.service.exchange import Exchange
 from facet3d.service.forms import refuse_stray_query
 from facet3d.service.gate import Gate
-from facet3d.service.routes import decisions, monitoring, page, people
+from facet3d.service.routes import decisions, live, monitoring, page, people, visits
 from facet3d.service.settings import Settings
 from facet3d.service.state import Service
 
@@ -34,6 +34,7 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with single_threaded_blas(), closing(service):
+            service.start()
             yield
 
     app = _Application(
@@ -56,7 +57,7 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service = service
-    for router in (decisions.router, people.router):
+    for router in (decisions.router, visits.router, people.router, *([live.router] if settings.live else [])):
         app.include_router(router, responses=_FAILURES, dependencies=[Depends(refuse_stray_query)])
     app.include_router(page.router)
     app.include_router(monitoring.router)

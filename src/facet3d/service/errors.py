@@ -66,6 +66,11 @@ def busy() -> RequestError:
     return RequestError(503, "busy", "The service is busy. Try again in a moment.", retry_after=1)
 
 
+def log_fault(error: Exception) -> None:
+    """Without its message, which could quote a name or a scan."""
+    logger.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+
+
 def let_go(error: BaseException) -> None:
     """A traceback holds the request's scans in a cycle, which would stay until some late collection."""
     traceback.clear_frames(error.__traceback__)

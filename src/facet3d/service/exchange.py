@@ -2,18 +2,18 @@
 
 import re
 import time
-import traceback
 
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from facet3d.service.browsers import SAFETY_HEADERS
-from facet3d.service.errors import EXPECTED, logger, reply_to
+from facet3d.service.errors import EXPECTED, log_fault, logger, reply_to
 from facet3d.text import printable
 
 # Callers can put anything in a path, so the log shows only the service's own words, and real ids.
 _WORD = re.compile(
-    "|v1|setup|camera|samples|identify|verify|compare|people|search|scans|face|session|docs|health|metrics|openapi.json"
+    "|v1|setup|camera|samples|identify|verify|compare|people|search|scans|face|session|docs|health|metrics"
+    "|openapi.json|key|visits|frames|live|events|enrolment|kiosk"
 )
 _CLIENT_LEFT = 499
 
@@ -41,9 +41,7 @@ class Exchange:
             pass
         except Exception as error:
             if not isinstance(error, EXPECTED):
-                # Without its message, which could quote a name or a scan.
-                frames = "".join(traceback.format_tb(error.__traceback__))
-                logger.error("%s at\n%s", type(error).__name__, frames)
+                log_fault(error)
             await reply_to(error)(scope, receive, send_safely)
         _log(scope, status, time.perf_counter() - begun)
 

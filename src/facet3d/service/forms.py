@@ -1,6 +1,7 @@
 """What callers send. Each model checks a request, and describes it in the OpenAPI document."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
@@ -16,11 +17,15 @@ from facet3d.gallery.fields import MAX_NAME, MAX_NOTES
 from facet3d.matching.decision import LOWEST_RATE
 from facet3d.registration import RegistrationOptions
 from facet3d.scans import Upload
+from facet3d.scans.camera.unproject import as_depth
+from facet3d.scans.frame import Frame
+from facet3d.scans.reading import read_frame
 from facet3d.service.errors import RequestError
 from facet3d.service.settings import Settings
 
 MOST_SCANS = 32
 _MOST_PARTS = 100
+_LARGEST_FRAME = 12 * 1920 * 1080  # The limits count 12 bytes to a pixel.
 _LONGEST_FILE_NAME = 255
 
 
@@ -72,7 +77,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Scans(_Strict):
+class _Files(_Strict):
     scan: list[File] = Field(
         min_length=1,
         max_length=MOST_SCANS,
@@ -80,25 +85,56 @@ class Scans(_Strict):
         examples=[["ada.ply"]],
     )
     camera: list[File] = Field([], description="The camera file of depth images: one for all, or one each.")
+
+    def names(self) -> list[str]:
+        return [part.file_name or "scan" for part in self.scan]
+
+    def _uploads(self, max_unpacked: int, buffers: dict[str, bytes]) -> list[Upload]:
+        cameras: list[bytes | None] = [part.content or None for part in self.camera] or [None]
+        if len(cameras) not in (1, len(self.scan)):
+            raise UsageError("Send one camera file for all the scans, or one for each.")
+        return [
+            Upload(name, part.content, cameras[number % len(cameras)], max_unpacked, buffers)
+            for number, (name, part) in enumerate(zip(self.names(), self.scan, strict=True))
+        ]
+
+
+class FramesForm(_Files):
+    scan: list[File] = Field(
+        min_length=1,
+        max_length=MOST_SCANS,
+        description="A depth image, best cropped to the head. Its name tells its format.",
+        examples=[["depth.png"]],
+    )
+    camera: list[File] = Field(
+        min_length=1, description="Their camera file: one for all, or one each.", examples=[["camera.json"]]
+    )
+    time: list[Annotated[float, Field(ge=0, le=1e10)]] = Field(
+        min_length=1, description="When each was taken, in seconds on any one clock.", examples=[["0.4"]]
+    )
+
+    def size(self) -> int:
+        return sum(len(part.content) for part in (*self.scan, *self.camera))
+
+    def frames(self) -> Iterator[Frame]:
+        if len(self.time) != len(self.scan):
+            raise UsageError("Send one `time` for each frame.")
+        for upload, time in zip(self._uploads(_LARGEST_FRAME, {}), self.time, strict=True):
+            frame = read_frame(upload)
+            yield Frame(as_depth(frame.depth), frame.camera, time)
+
+
+class Scans(_Files):
     buffer: list[File] = Field([], description="The .bin of a glTF, under the name that the glTF gives it.")
     depth_scale: float | None = Field(None, gt=0, description="Depth counts per metre, or metres per count.")
     scale: float | None = Field(None, gt=0, description="Millimetres per file unit, if not mm, cm or m.")
     nearest: bool = Field(False, description="Take the nearest of several faces instead of refusing.")
 
-    def names(self) -> list[str]:
-        return [part.file_name or "scan" for part in self.scan]
-
     def uploads(self, settings: Settings) -> list[Upload]:
-        cameras: list[bytes | None] = [part.content or None for part in self.camera] or [None]
-        if len(cameras) not in (1, len(self.scan)):
-            raise UsageError("Send one camera file for all the scans, or one for each.")
         buffers = {part.file_name or "": part.content for part in self.buffer}
         if any(buffers[part.file_name or ""] != part.content for part in self.buffer):
             raise UsageError("Two buffers have one name. Send their scans one at a time, or as GLB.")
-        return [
-            Upload(name, part.content, cameras[number % len(cameras)], settings.max_unpacked, buffers)
-            for number, (name, part) in enumerate(zip(self.names(), self.scan, strict=True))
-        ]
+        return self._uploads(settings.max_unpacked, buffers)
 
     def options(self, settings: Settings) -> RegistrationOptions:
         return {
@@ -200,7 +236,7 @@ async def read_form(request: Request, model: type[Form]) -> Form:
             continue  # A form sends its empty boxes too.
         if part.name in ("scan", "camera", "buffer"):
             fields.setdefault(part.name, []).append(part)
-        elif part.name == "override":
+        elif part.name in ("override", "time"):
             fields.setdefault(part.name, []).append(part.content)
         elif part.name in fields:
             raise UsageError(f"{part.name!r} is given twice.")
@@ -255,7 +291,7 @@ def _short_text(name: bytes) -> str:
     return name.decode(errors="replace")[-_LONGEST_FILE_NAME:]
 
 
-def described(model: type[Scans]) -> dict[str, Any]:
+def described(model: type[_Files]) -> dict[str, Any]:
     """The OpenAPI entry of a route that calls `read_form`."""
     content = {"multipart/form-data": {"schema": model.model_json_schema()}}
     return {"requestBody": {"required": True, "content": content}}

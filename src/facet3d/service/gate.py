@@ -1,6 +1,7 @@
 """Every request shows its key and takes a place here, before any of its body is read."""
 
 import asyncio
+import re
 import time
 from contextlib import ExitStack
 
@@ -15,12 +16,16 @@ from facet3d.service.settings import MEGABYTE, Settings
 from facet3d.service.state import Service
 
 # Whatever is not listed here needs an administrator's key, so a new route starts out closed.
-_PUBLIC = {"/", "/docs", "/docs/", "/health", "/openapi.json"}
-_FOR_DEVICES = {("POST", "/v1/identify"), ("POST", "/v1/verify")}
+_PUBLIC = {"/", "/docs", "/docs/", "/health", "/kiosk", "/openapi.json"}
+_ATTEMPTS = {("POST", "/v1/identify"), ("POST", "/v1/verify"), ("POST", "/v1/visits")}  # which a rate limits
+_STREAM = ("GET", "/v1/live/events")
+_FOR_DEVICES = {*_ATTEMPTS, _STREAM, ("GET", "/v1/key")}
+_WITHIN_A_VISIT = re.compile(r"POST /v1/visits/[^/]+/frames|DELETE /v1/visits/[^/]+")
 _FOR_MONITORS = {("GET", "/metrics")}
 _SIGN_IN = ("POST", "/v1/session")
 
 _PLACES_PER_JOB, _FEWEST_PLACES = 16, 64
+_MOST_STREAMS = 32
 _UPLOADS_IN_MEMORY, _LEAST_MEMORY = 4, 256 * MEGABYTE
 _LARGEST_JSON = MEGABYTE // 4
 _SLOWEST_UPLOAD = 10_000  # bytes a second
@@ -38,6 +43,7 @@ class Gate:
         self._settings = settings = service.settings
         self._rates = RateLimits()
         self._places = Quota(max(_PLACES_PER_JOB * settings.jobs, _FEWEST_PLACES))
+        self._streams = Quota(_MOST_STREAMS)  # They last, so they have places of their own.
         self._memory = Quota(max(_UPLOADS_IN_MEMORY * settings.max_upload, _LEAST_MEMORY))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -50,27 +56,32 @@ class Gate:
             try:
                 scope["caller"] = caller = await self._keyring.caller(headers.get("authorization", ""))
                 self._permit(caller, route)
-                body = self._admit(caller, headers, receive, held)
+                body = self._admit(caller, route, headers, receive, held)
             except Exception as refusal:
-                if route in _FOR_DEVICES:
+                if route in _ATTEMPTS:
                     self._metrics.refused(refusal)
                 raise
             with asked_by(caller.key_name):
                 await self._app(scope, body.receive, send)
 
-    def _admit(self, caller: Caller, headers: Headers, receive: Receive, held: ExitStack) -> "_Body":
+    def _admit(
+        self, caller: Caller, route: tuple[str, str], headers: Headers, receive: Receive, held: ExitStack
+    ) -> "_Body":
         body = _Body(receive, headers, self._settings, self._memory, caller)
-        self._places.take(device=caller.device)
-        held.callback(self._places.give_back, device=caller.device)
+        places = self._streams if route == _STREAM else self._places
+        places.take(device=caller.device)
+        held.callback(places.give_back, device=caller.device)
         held.callback(body.release)
         body.reserve(int(headers.get("content-length", 0)))
-        if caller.device:
+        if caller.device and route in _ATTEMPTS:
             self._rates.count(caller.device, time.monotonic())
         return body
 
     def _permit(self, caller: Caller, route: tuple[str, str]) -> None:
-        if caller.role == "device" and route not in _FOR_DEVICES:
-            raise RequestError(403, "forbidden", "A device's key can only identify and verify.")
+        if caller.role == "device" and not (
+            route in _FOR_DEVICES or _WITHIN_A_VISIT.fullmatch(" ".join(route))
+        ):
+            raise RequestError(403, "forbidden", "A device's key can only ask for decisions.")
         if caller.role == "metrics" and route not in _FOR_MONITORS:
             raise RequestError(403, "forbidden", "A metrics key can only read /metrics.")
         if caller.role == "session" and route == _SIGN_IN:
@@ -93,6 +104,7 @@ class _Body:
         self._device = caller.device
         self._begun = time.monotonic()
         self._received = self._reserved = 0
+        self._is_whole = False
 
     def reserve(self, size: int) -> None:
         if size > self._limit:
@@ -106,6 +118,8 @@ class _Body:
         self._memory.give_back(self._reserved, self._device)
 
     async def receive(self) -> Message:
+        if self._is_whole:  # A stream waits here for its reader to leave.
+            return await self._receive()
         behind = time.monotonic() - self._begun - self._received / _SLOWEST_UPLOAD
         try:
             async with asyncio.timeout(self._patience - max(behind, 0)):
@@ -113,5 +127,6 @@ class _Body:
         except TimeoutError:
             raise RequestError(408, "timeout", "The request arrived too slowly. Send it again.") from None
         self._received += len(message.get("body", b""))
+        self._is_whole = not message.get("more_body")
         self.reserve(self._received)
         return message

@@ -1,16 +1,19 @@
 """Counts and histograms for Prometheus. No label holds anything that a caller sent, so none holds a name."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from facet3d.errors import Hint, ScanCode
+from facet3d.live.events import Cue
 
 _STATUSES = {
     "identify": ("match", "unknown", "ambiguous"),
+    "visit": ("match", "unknown", "ambiguous"),
+    "camera": ("match", "unknown", "ambiguous"),
     "verify": ("match", "no_match"),
     "compare": ("match", "no_match"),
 }
@@ -48,22 +51,43 @@ class Metrics:
             self._refusals.labels(cause, "")
         for hint in get_args(Hint):
             self._refusals.labels("low_quality", hint)
+        for cue in ("", *get_args(Cue)):
+            self._refusals.labels("undecided", cue)
+
+    def watch_camera(self, is_working: Callable[[], bool]) -> None:
+        gauge = Gauge(
+            "facet3d_camera_up", "1 while the camera's frames are handled.", registry=self._registry
+        )
+        gauge.set_function(is_working)
 
     @contextmanager
     def deciding(self, route: str) -> Iterator[None]:
         """Times a decision, or counts why there was none."""
         begun = time.perf_counter()
+        with self.refusing():
+            yield
+        self._seconds.labels(route).observe(time.perf_counter() - begun)
+
+    @contextmanager
+    def refusing(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             self.refused(error)
             raise
-        self._seconds.labels(route).observe(time.perf_counter() - begun)
 
-    def decided(self, route: str, status: str, score: float | None) -> None:
+    def decided(
+        self, route: str, status: str, score: float | None = None, seconds: float | None = None
+    ) -> None:
         self._decisions.labels(route, status).inc()
         if score is not None:
             self._scores.labels(route).observe(score)
+        if seconds is not None:
+            self._seconds.labels(route).observe(seconds)
+
+    def undecided(self, hint: Cue | None) -> None:
+        """A visit has ended without a decision."""
+        self._refusals.labels("undecided", hint or "").inc()
 
     def refused(self, error: Exception) -> None:
         cause = getattr(error, "code", "usage" if isinstance(error, ValueError) else "error")

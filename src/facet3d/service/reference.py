@@ -7,6 +7,7 @@ from typing import Any
 from facet3d.scans.datasets.files import SCAN_SUFFIXES
 from facet3d.service.forms import MOST_SCANS
 from facet3d.service.gate import is_public
+from facet3d.service.live import visits
 from facet3d.service.settings import MEGABYTE, Settings
 
 _GUIDE = """\
@@ -14,7 +15,7 @@ _GUIDE = """\
 
 Send `Authorization: Bearer KEY` with every request under `/v1`. The administrator's key is the value of \
 `FACET3D_API_KEY` when `facet3d serve` starts; without it, a new one is shown on its terminal. \
-`facet3d keys add GALLERY NAME` makes a device's key, which can only identify and verify; \
+`facet3d keys add GALLERY NAME` makes a device's key, which can only ask for decisions; \
 with `--role administrator` it makes a named key that can do everything. \
 The examples take the key from `$FACET3D_API_KEY` and this service's address from `$FACET3D_URL`.
 
@@ -26,6 +27,13 @@ The file's name matters: its ending tells the format. These are read, also with 
 A depth image needs a camera file, which gives the size and focal lengths of its camera, such as \
 `{{"width": 640, "height": 480, "fx": 600, "fy": 600, "ppx": 319.5, "ppy": 239.5}}`. \
 A request may have {scans} scans and {megabytes:g} MB.
+
+## Visits
+
+At a live camera, open a visit for each person, and send their depth frames as they come. A visit gets one \
+decision and counts as one attempt, however many frames it takes. It ends after {idle:g} s without a \
+request, {frames} frames or {visit_megabytes:g} MB. A key may have {visits} undecided. \
+`facet3d watch URL SOURCE` does all this.
 
 ## Scores and error rates
 
@@ -45,9 +53,11 @@ _ERRORS = [
     (401, "unauthorized", "The key is missing, wrong, revoked or expired."),
     (403, "forbidden", "The key may not do this, or another web site sent the request."),
     (404, "unknown_person not_found", "No such person, scan or route."),
+    (404, "unknown_visit", "The visit has ended, or is another key's. Open another."),
     (405, "method_not_allowed", "The route takes another method."),
     (408, "timeout", "The body arrived too slowly."),
     (409, "conflict", "The face does not go with the name. See `matches` and `override` in the refusal."),
+    (409, "camera_in_use", "Somebody else is being enrolled at the service's camera."),
     (409, "name_taken", "Somebody else has that name."),
     (409, "outdated", "The person is no longer at the `revision` given. Nothing was changed."),
     (413, "too_large", "The request, or a scan in it, is over the limits."),
@@ -65,7 +75,15 @@ _ERRORS = [
 
 def guide(settings: Settings) -> str:
     suffixes = ", ".join(f"`{suffix}`" for suffix in SCAN_SUFFIXES)
-    return _GUIDE.format(suffixes=suffixes, scans=MOST_SCANS, megabytes=settings.max_upload / MEGABYTE)
+    return _GUIDE.format(
+        suffixes=suffixes,
+        scans=MOST_SCANS,
+        megabytes=settings.max_upload / MEGABYTE,
+        idle=visits.IDLE_SECONDS,
+        frames=visits.MOST_FRAMES,
+        visit_megabytes=visits.MOST_BYTES / MEGABYTE,
+        visits=visits.MOST_PER_KEY,
+    )
 
 
 def completed(document: dict[str, Any]) -> dict[str, Any]:
@@ -84,7 +102,7 @@ def completed(document: dict[str, Any]) -> dict[str, Any]:
 
 def _curl(method: str, path: str, operation: dict[str, Any], schemas: dict[str, Any]) -> str:
     """A call that sends each field that has an example."""
-    url = path.format(id="$ID", scan_id="$SCAN_ID")
+    url = path.format(id="$ID", scan_id="$SCAN_ID", visit="$VISIT")
     lines = [f'curl {"" if method == "GET" else f"-X {method} "}"$FACET3D_URL{url}"']
     if operation["security"]:
         lines.append('-H "Authorization: Bearer $FACET3D_API_KEY"')
@@ -94,6 +112,7 @@ def _curl(method: str, path: str, operation: dict[str, Any], schemas: dict[str, 
         if kind == "application/json":
             lines += [f'-H "Content-Type: {kind}"', f"-d {shlex.quote(json.dumps(values))}"]
         else:
-            lines += [f"-F scan=@{name}" for name in values.pop("scan")]
+            lines += [f"-F {field}=@{name}" for field in ("scan", "camera") for name in values.pop(field, ())]
+            lines += [f"-F time={time}" for time in values.pop("time", ())]
             lines += [f"--form-string {name}={shlex.quote(value)}" for name, value in values.items()]
     return " \\\n  ".join(lines)

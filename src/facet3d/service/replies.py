@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from facet3d.errors import Hint
+from facet3d.live.events import Cue
 from facet3d.matching.decision import Source, Status
 
 
@@ -76,10 +77,20 @@ class _Evidence(_Exact):
     notes: list[str] = Field(description="Sentences on how far the result can be trusted.")
 
 
-class DeviceIdentification(_Decision):
+class _Distance(_Exact):
+    distance: int | None = Field(
+        description="From the sensor to the nose tip, in mm. Null if the scan's origin cannot be its sensor."
+    )
+
+
+class Answer(_Distance):
     name: str | None = Field(description="Null for a stranger, and for a near tie.")
     id: str | None
     status: Status = Field(description="`ambiguous`: two people match about equally well.")
+
+
+class DeviceIdentification(Answer, _Decision):
+    pass
 
 
 class Identification(DeviceIdentification, _Evidence):
@@ -91,12 +102,30 @@ class Identification(DeviceIdentification, _Evidence):
     near_miss: bool | None = Field(None, description="With `pictures`: unknown, but unusually like somebody.")
 
 
-class DeviceComparison(_Decision):
+class DeviceVerification(_Distance, _Decision):
     match: bool
 
 
-class Comparison(DeviceComparison, _Evidence):
+class Comparison(_Decision, _Evidence):
+    match: bool
     score: float
+
+
+class Verification(_Distance, Comparison):
+    pass
+
+
+class Key(Done):
+    role: Literal["device", "administrator"]
+
+
+class OpenVisit(Done):
+    visit: str = Field(description="Its id.")
+
+
+class Progress(Done):
+    decision: Answer | None = Field(description="Null until the frames are enough.")
+    hint: Cue | None = Field(description="Until then, what the person should change.")
 
 
 class OnePerson(Person, Done):

@@ -1,6 +1,7 @@
 """The application on uvicorn."""
 
 import dataclasses
+import socket
 from contextlib import suppress
 
 import uvicorn
@@ -10,10 +11,24 @@ from facet3d.service.address import Address, is_loopback
 from facet3d.service.app import create_app
 from facet3d.service.connection import Attended, Connection
 from facet3d.service.settings import Settings
+from facet3d.service.state import Service
 from facet3d.service.warm_up import warm_up
 
 _SECONDS_TO_FINISH = 10
 _LONGEST_HEADERS = 64 * 1024
+
+
+class _Uvicorn(uvicorn.Server):
+    """It waits for every reply to end before it tells the application, and a stream never would."""
+
+    def __init__(self, config: uvicorn.Config, service: Service):
+        super().__init__(config)
+        self._camera = service.camera
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._camera:
+            self._camera.stop()
+        await super().shutdown(sockets)
 
 
 class Server:
@@ -27,8 +42,12 @@ class Server:
         # The names by which a network knows this machine cannot be guessed.
         if not (settings.host_names or is_loopback(host)):
             settings = dataclasses.replace(settings, host_names=["*"])
+        try:
+            self._app = create_app(gallery, settings)
+        except BaseException:
+            self._listener.close()
+            raise
         warm_up(gallery)
-        self._app = create_app(gallery, settings)
         config = uvicorn.Config(
             Attended(self._app),
             http=type("Connection", (Connection,), {"patience": settings.patience}),
@@ -43,7 +62,7 @@ class Server:
             proxy_headers=False,
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
-        self._server = uvicorn.Server(config)
+        self._server = _Uvicorn(config, self._app.state.service)
 
     def sign_in_link(self) -> str:
         """Opens the page signed in, once. A browser does not send the part after # to any server."""

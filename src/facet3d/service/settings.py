@@ -2,11 +2,12 @@
 
 import re
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from facet3d.errors import UsageError
+from facet3d.live.sources import Source
 from facet3d.parallel import core_count
 from facet3d.registration import DEFAULT_MIN_QUALITY
 
@@ -17,6 +18,22 @@ _USUAL_UPLOAD = 64 * MEGABYTE
 
 def new_secret() -> str:
     return secrets.token_urlsafe(32)
+
+
+@dataclass(frozen=True)
+class Live:
+    """A camera of the service's own, for its kiosk and for guided enrolment.
+
+    Attributes:
+        source: as for `watch`. A recording or a folder is played at its own pace.
+        note: shown on the screens, such as that the camera is simulated.
+        on_prompt: told after each frame what the person being enrolled is asked to do, or None.
+    """
+
+    source: Source
+    fps: float | None = None
+    note: str | None = None
+    on_prompt: Callable[[str | None], None] = lambda prompt: None
 
 
 @dataclass(frozen=True)
@@ -42,6 +59,7 @@ class Settings:
     host_names: Collection[str] = ()
     patience: float = 15.0
     samples: Mapping[str, Path] = field(default_factory=dict)
+    live: Live | None = None
 
     @property
     def max_unpacked(self) -> int:

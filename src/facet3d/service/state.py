@@ -10,6 +10,8 @@ from facet3d.gallery import Gallery, GalleryBusyError
 from facet3d.service.access import Caller, Keyring
 from facet3d.service.capacity import Lane
 from facet3d.service.errors import logger
+from facet3d.service.live.camera import ServiceCamera
+from facet3d.service.live.visits import OpenVisits
 from facet3d.service.metrics import Metrics
 from facet3d.service.settings import Settings
 
@@ -26,9 +28,17 @@ class Service:
         self.reading = Lane(2, "facet3d-read")
         self.keyring = Keyring(settings.key, gallery, self.reading)
         self.metrics = Metrics()
+        self.visits = OpenVisits(self.metrics)
+        self.camera = ServiceCamera(gallery, settings, self.metrics) if settings.live else None
         self.watch = Watch(gallery, self.metrics)
 
+    def start(self) -> None:
+        if self.camera:
+            self.camera.start()
+
     def close(self) -> None:
+        if self.camera:
+            self.camera.close()
         self.watch.stop()
         for lane in (self.deciding, self.changing, self.reading):
             lane.shutdown(cancel_futures=True)

@@ -1,6 +1,8 @@
 """People, refusals and faces in the forms that a browser shows."""
 
 import base64
+import math
+import statistics
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +15,8 @@ from facet3d.registration import Face, grid
 
 # One stranger in ten gets this close to somebody. More would teach people to ignore the warning.
 _NEAR_MISS = Rates(fmr=0.01, fpir=0.1)
+_NEAREST_SENSOR, _FARTHEST_SENSOR = 100, 5000  # mm
+_LEAST_FACING = math.cos(math.radians(75))
 
 
 def person(who: Person) -> dict[str, Any]:
@@ -21,6 +25,17 @@ def person(who: Person) -> dict[str, Any]:
 
 def refusal(error: ScanError) -> dict[str, Any]:
     return {"path": error.path, "ok": False, "error": error.to_json()}
+
+
+def distance(burst: Burst) -> int | None:
+    """From the scans' origin to the nose tip, in mm. None unless a sensor there could have seen the face."""
+    distances = []
+    for face in burst.faces:
+        to_sensor = face.rotation @ -face.nose_tip / face.units_per_mm
+        length = math.hypot(*to_sensor)
+        if _NEAREST_SENSOR < length < _FARTHEST_SENSOR and to_sensor[2] > _LEAST_FACING * length:
+            distances.append(length)
+    return round(statistics.median(distances)) if distances else None
 
 
 def add_evidence(record: dict[str, Any], gallery: Gallery, burst: Burst) -> None:
@@ -35,7 +50,7 @@ def add_evidence(record: dict[str, Any], gallery: Gallery, burst: Burst) -> None
     for candidate in record["candidates"]:
         with suppress(UnknownPersonError):  # Removed since the search.
             enrolled = gallery.face(gallery.person(id=candidate["id"]))
-            candidate["difference"] = _difference_url(face, enrolled)
+            candidate["difference"] = data_url(pictures.difference_map(face, enrolled))
 
 
 def surface(face: Face) -> dict[str, Any]:
@@ -50,6 +65,5 @@ def surface(face: Face) -> dict[str, Any]:
     }
 
 
-def _difference_url(face: Face, other: Face) -> str:
-    picture = pictures.png(pictures.difference_map(face, other))
-    return "data:image/png;base64," + base64.b64encode(picture).decode()
+def data_url(picture: pictures.Picture) -> str:
+    return "data:image/png;base64," + base64.b64encode(pictures.png(picture)).decode()

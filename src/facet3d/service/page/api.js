@@ -1,6 +1,7 @@
 // Calls to the service. The tab keeps a session that expires, and never the key itself.
 
 const SESSION = "facet3d-session";
+const SILENCE_MS = 6000; // A stream gives a sign of life every second or two.
 
 // A proxy in front of the service answers in its own way.
 const PROXY_CODES = { 408: "timeout", 413: "too_large", 429: "busy" };
@@ -35,14 +36,14 @@ export async function signOut() {
   location.reload(); // Leaves no face or name on the screen or in memory.
 }
 
-/** `read` says how to take the reply. Every failure but an abort is a ServiceError. */
+/** `read` says how to take the reply, and null leaves it unread. Every failure but an abort is a ServiceError. */
 export async function call(method, path, { form, json, signal, key, read = "json" } = {}) {
   const held = sessionStorage.getItem(SESSION);
   const headers = { Authorization: `Bearer ${key ?? held}`, ...(json && { "Content-Type": "application/json" }) };
   let response;
   try {
     response = await fetch(`v1/${path}`, { method, headers, signal, body: form ?? JSON.stringify(json) });
-    if (response.ok) return await response[read]();
+    if (response.ok) return read ? await response[read]() : response;
   } catch (error) {
     throw signal?.aborted ? error : refusal("unreachable");
   }
@@ -53,6 +54,30 @@ export async function call(method, path, { form, json, signal, key, read = "json
     session.onended(error);
   }
   throw error;
+}
+
+/** The events of a stream, as { name, data }. EventSource would need the key in the URL. */
+export async function* listen(method, path, { key, signal }) {
+  const ending = new AbortController();
+  const watch = () => setTimeout(() => ending.abort(refusal("unreachable")), SILENCE_MS);
+  let [watchdog, rest] = [watch(), ""];
+  try {
+    const { body } = await call(method, path, { key, signal: AbortSignal.any([signal, ending.signal]), read: null });
+    const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let chunk; !(chunk = await reader.read()).done; ) {
+      clearTimeout(watchdog);
+      watchdog = watch();
+      const blocks = (rest + chunk.value).split("\n\n");
+      rest = blocks.pop();
+      for (const [, name, data] of blocks.map((block) => block.match(/^event: (.*)\ndata: (.*)$/)).filter(Boolean))
+        yield { name, data: JSON.parse(data) };
+    }
+  } catch (error) {
+    throw signal.aborted || error instanceof ServiceError ? error : refusal("unreachable");
+  } finally {
+    clearTimeout(watchdog);
+    ending.abort();
+  }
 }
 
 /** Whose name differs from this one at most in accents, letter case and spacing. One who has it exactly is `same`. */

@@ -1,9 +1,10 @@
 // Which screen is on show. Start at screen.js to see how one works.
 
-import { loadSetup, session, signIn, signOut } from "./api.js";
+import { loadSetup, session, setup, signIn, signOut } from "./api.js";
 import { byId, render } from "./dom.js";
 import { watchFiles } from "./parts/files.js";
 import { banner } from "./parts/verdict.js";
+import { Camera } from "./screens/camera.js";
 import { Enrol } from "./screens/enrol.js";
 import { Folder } from "./screens/folder.js";
 import { Identify } from "./screens/identify.js";
@@ -16,6 +17,7 @@ const SCREENS = {
   identify: [Identify, "identify"],
   enrol: [Enrol, "enrol"],
   folder: [Folder, "enrol"],
+  camera: [Camera, "camera"],
   people: [People, "people"],
   person: [Person, "people"],
 };
@@ -50,6 +52,7 @@ async function arrive() {
 
 async function resume() {
   await loadSetup();
+  byId("camera-tab").hidden = !setup.camera;
   signInScreen?.leave();
   signInScreen = null;
   if (!screen || route !== location.hash.slice(1)) return open();
@@ -74,7 +77,8 @@ function go(to, handed, { replace = false } = {}) {
 function open(handed) {
   route = location.hash.slice(1);
   const [name, argument] = route.split("/");
-  const [Kind, tab] = Object.hasOwn(SCREENS, name) ? SCREENS[name] : SCREENS.identify;
+  const exists = Object.hasOwn(SCREENS, name) && (name !== "camera" || setup.camera);
+  const [Kind, tab] = exists ? SCREENS[name] : SCREENS.identify;
   for (const link of byId("tabs").children) link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
   const parting = screen?.parting();
   screen?.leave();

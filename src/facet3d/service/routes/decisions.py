@@ -11,6 +11,7 @@ from facet3d.errors import UnknownPersonError, UsageError
 from facet3d.gallery import Gallery
 from facet3d.gallery.entries import Who
 from facet3d.gallery.search import Burst
+from facet3d.live.events import Answer
 from facet3d.registration.face import SUFFIX
 from facet3d.service import replies, views
 from facet3d.service.errors import Reply, RequestError, let_go
@@ -40,12 +41,12 @@ async def identify(request: Request) -> Reply:
         form = await read_form(request, IdentifyForm)
         from_device = _from_device(request, form)
         found = await service.deciding.run(lambda: _identify(service, form))
-    return _reply(form, {key: found[key] for key in ("name", "id", "status")} if from_device else found)
+    return _reply(form, {key: found[key] for key in Answer._fields} if from_device else found)
 
 
 @router.post(
     "/verify",
-    response_model=replies.Comparison | replies.DeviceComparison,
+    response_model=replies.Verification | replies.DeviceVerification,
     openapi_extra=described(VerifyForm),
 )
 async def verify(request: Request) -> Reply:
@@ -60,9 +61,9 @@ async def verify(request: Request) -> Reply:
             raise UsageError("Give either `name` or `id`.")
         if not _from_device(request, form):
             return _reply(form, await service.deciding.run(lambda: _verify(service, form)))
-        match, reply_at = await service.deciding.run(lambda: _verify_discreetly(service, form))
+        record, reply_at = await service.deciding.run(lambda: _verify_discreetly(service, form))
     await asyncio.sleep(max(reply_at - time.monotonic(), 0))
-    return _reply(form, {"match": match})
+    return _reply(form, record)
 
 
 @router.post("/compare", response_model=replies.Comparison, openapi_extra=described(CompareForm))
@@ -80,7 +81,10 @@ def _identify(service: Service, form: IdentifyForm) -> dict[str, Any]:
     with burst.naming(form.names()):
         found = burst.noted_in(service.gallery.identify(*burst.faces, top=form.top, fmr=fmr, fpir=fpir))
     service.metrics.decided("identify", found.status, found.candidates[0].score if found.candidates else None)
-    record = found.to_json() | {"id": found.candidates[0].id if found else None}
+    record = found.to_json() | {
+        "id": found.candidates[0].id if found else None,
+        "distance": views.distance(burst),
+    }
     if form.pictures:
         views.add_evidence(record, service.gallery, burst)
     return record
@@ -91,10 +95,12 @@ def _verify(service: Service, form: VerifyForm) -> dict[str, Any]:
     burst = _burst(service, form)
     with burst.naming(form.names()):
         comparison = service.gallery.verify(who, *burst.faces, fmr=fmr)
-    return burst.noted_in(_counted(service, "verify", comparison)).to_json()
+    return burst.noted_in(_counted(service, "verify", comparison)).to_json() | {
+        "distance": views.distance(burst)
+    }
 
 
-def _verify_discreetly(service: Service, form: VerifyForm) -> tuple[bool, float]:
+def _verify_discreetly(service: Service, form: VerifyForm) -> tuple[dict[str, Any], float]:
     """The decision and when to give it, so that neither a refusal nor the delay tells who is enrolled."""
     gallery, burst = service.gallery, _burst(service, form)
     faces, begun = burst.faces, time.monotonic()
@@ -103,10 +109,11 @@ def _verify_discreetly(service: Service, form: VerifyForm) -> tuple[bool, float]
     reply_at = begun + 3 * (time.monotonic() - begun) + _LOOKUP_SECONDS
     try:
         comparison = gallery.verify(_claimed(gallery, form), *faces, fmr=service.settings.fmr)
+        match = _counted(service, "verify", comparison).match
     except UnknownPersonError:
-        service.metrics.decided("verify", "no_match", None)
-        return False, reply_at
-    return _counted(service, "verify", comparison).match, reply_at
+        service.metrics.decided("verify", "no_match")
+        match = False
+    return {"match": match, "distance": views.distance(burst)}, reply_at
 
 
 def _compare(service: Service, form: CompareForm) -> dict[str, Any]:

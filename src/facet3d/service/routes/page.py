@@ -10,7 +10,7 @@ from facet3d.gallery.fields import MAX_NAME, MAX_NOTES
 from facet3d.scans import camera
 from facet3d.scans.datasets.files import SCAN_SUFFIXES
 from facet3d.scans.formats import FRAME_SUFFIXES
-from facet3d.service.errors import Reply
+from facet3d.service.errors import Reply, RequestError
 from facet3d.service.forms import MOST_SCANS, CameraForm, read_form
 from facet3d.service.state import caller_of, service_of
 
@@ -25,6 +25,13 @@ _FILES = {path.relative_to(_ROOT).as_posix(): path for path in _ROOT.rglob("*") 
 @router.get("/")
 async def home() -> Response:
     return await page_file("index.html")
+
+
+@router.get("/kiosk")
+async def kiosk(request: Request) -> Response:
+    if service_of(request).camera is None:
+        raise RequestError(404, "not_found", "This service has no camera. Start it with --live SOURCE.")
+    return await page_file("kiosk/index.html")
 
 
 @router.get("/docs")
@@ -71,6 +78,7 @@ async def get_setup(request: Request) -> Reply:
             "max_notes": MAX_NOTES,
             "max_scans": MOST_SCANS,
             "max_upload": settings.max_upload,
+            "camera": settings.live is not None,
             "samples": [{"label": label, "file": path.name} for label, path in settings.samples.items()],
         }
     )

@@ -81,6 +81,10 @@ export class Enrolling extends Screen {
     return this.stored(outcome, target);
   }
 
+  scanAgain() {
+    chooseFiles();
+  }
+
   /** A refusal, and any consent to overrule it, holds only for what was on the screen then. */
   afresh() {
     return this.state.scans.map((scan) => ({ ...scan, refusal: null, override: null }));
@@ -103,12 +107,12 @@ export class Enrolling extends Screen {
     const [{ matches }, { name, id }] = [scan.refusal, this.target()];
     const scanAgain = () => {
       this.#leaveOut(scan);
-      chooseFiles();
+      this.scanAgain();
     };
     return {
       tone: "warn",
       title: matches ? explained(scan.refusal).title : named`This does not look like ${name}`,
-      text: named`${scan.label} was not stored under ${name}.`,
+      text: named`${scan.title ?? scan.label} was not stored under ${name}.`,
       actions: [
         matches && { label: named`Add to ${matches.name}`, run: () => this.#addTo(matches, scan), style: "primary" },
         { label: "Scan again", run: scanAgain, style: !matches && "primary" },
@@ -127,7 +131,7 @@ export class Enrolling extends Screen {
       ? named`It has the face of ${matches.name}. Unless these are two people who look alike, such as twins, ${matches.name} may be taken for ${name} from now on.`
       : named`If it shows somebody else, they may be taken for ${name} from now on.`;
     const question = {
-      title: named`Store ${scan.label} under ${name}?`,
+      title: named`Store ${scan.title?.toLowerCase() ?? scan.label} under ${name}?`,
       lines: [harm, "This covers this one scan, and no other."],
       choices: [{ label: named`Store under ${name}`, style: "danger" }],
     };

@@ -34,6 +34,9 @@ const REFUSALS = {
   occluded: ["Something covers the face", "Scan again without hands, hair or a mask in the way."],
   mixed_burst: ["These scans seem to show different people", "Identify one person at a time."],
   conflict: ["This face does not look like their other scans", "It was not stored."],
+  camera_in_use: ["The camera is in use", "Somebody else is being enrolled. Try again when they are done."],
+  not_captured: ["The face could not be captured", "Nothing was stored. Start again, with one person at the camera."],
+  unfinished: ["The enrolment was not finished in time", "Nothing was stored. Start again when they are at the camera."],
   no_scan: ["There is no scan yet", "Choose at least one scan file."],
   name_taken: ["Somebody else has that name", "Nothing was changed. Add something that tells the two apart."],
   outdated: [
@@ -64,6 +67,7 @@ const HAS_CAUSE = [
   "camera",
   "not_camera",
   "mixed_burst",
+  "not_captured",
   "usage",
 ];
 

@@ -83,7 +83,7 @@ function route(method, path, { description, parameters = [], requestBody, respon
       ),
     ],
     bodies("Request", requestBody),
-    bodies(`Reply ${successes.join(" or ")}`, responses[200]),
+    bodies(`Reply ${successes.join(" or ")}`, responses[successes[0]]),
     successes.length > 1 && successes.map((status) => h("small", {}, `${status}: ${responses[status].description}`)),
   );
 }

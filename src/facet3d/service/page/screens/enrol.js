@@ -11,6 +11,7 @@ import { heading } from "../screen.js";
 const NO_DETAILS = { notes: "", day: "" };
 
 export class Enrol extends Enrolling {
+  route = "enrol";
   // `tried` is what was typed for the last attempt, and `target` whom that turned out to mean.
   state = { name: "", ...NO_DETAILS, scans: [], tried: null, target: null, setAside: null };
 
@@ -37,10 +38,14 @@ export class Enrol extends Enrolling {
     this.set({ ...changes, scans: this.afresh(), target: null, verdict: null });
   }
 
+  needsScans() {
+    return !this.state.scans.length;
+  }
+
   submit() {
     this.change("Checking the name…", async () => {
       this.set({ scans: this.afresh(), setAside: null });
-      if (!this.state.scans.length) throw refusal("no_scan");
+      if (this.needsScans()) throw refusal("no_scan");
       const [name, details] = [this.state.name.trim(), typedDetails(this.state)];
       this.set({ tried: { name, notes: this.state.notes, day: this.state.day } });
       const meant = await this.#whoIsMeant(name, details);
@@ -91,40 +96,47 @@ export class Enrol extends Enrolling {
     this.go(`person/${person.id}`, { person, verdict: { ...verdict, text }, scans, failure });
   }
 
-  view({ name, busy, setAside, scans, notes, day }) {
-    const edit = (changes) => this.edit(changes);
-    const putBack = () => this.set({ notes: setAside.notes, day: setAside.day, setAside: null });
-    const readonly = Boolean(busy);
+  view() {
+    const tray = this.tray(
+      "One scan is enough; two or three are better. A folder enrols many people at once.",
+      button("Choose a folder", chooseFolder),
+    );
     return h(
       "div",
       { class: "narrow" },
       heading("Enrol a person", "Their face is stored until they are removed, so ask for their agreement first."),
-      form(
-        { class: "card stack" },
-        () => this.submit(),
-        nameBox(name, edit, { readonly, autofocus: true }),
-        this.tray(
-          "One scan is enough; two or three are better. A folder enrols many people at once.",
-          button("Choose a folder", chooseFolder),
-        ),
-        setAside &&
-          h(
-            "p",
-            { class: "spread caution" },
-            h("span", {}, named`The notes and date typed for ${setAside.name} were cleared.`),
-            button("Put them back", putBack),
-          ),
-        detailBoxes({ notes, day }, edit, { readonly }),
-        h(
-          "div",
-          { class: "actions" },
-          h("button", { class: "primary wide", "aria-disabled": readonly }, "Enrol"),
-          button("Start again", () => this.go("enrol", {}, { replace: true }), {
-            idle: busy || !(name || notes || day || scans.length),
-          }),
-        ),
-      ),
+      this.personForm(tray, "Enrol"),
       this.status(),
+    );
+  }
+
+  /** `source` shows where the scans come from. */
+  personForm(source, label) {
+    const { name, busy, setAside, scans, notes, day } = this.state;
+    const edit = (changes) => this.edit(changes);
+    const putBack = () => this.set({ notes: setAside.notes, day: setAside.day, setAside: null });
+    const readonly = Boolean(busy);
+    return form(
+      { class: "card stack" },
+      () => this.submit(),
+      nameBox(name, edit, { readonly, autofocus: true }),
+      source,
+      setAside &&
+        h(
+          "p",
+          { class: "spread caution" },
+          h("span", {}, named`The notes and date typed for ${setAside.name} were cleared.`),
+          button("Put them back", putBack),
+        ),
+      detailBoxes({ notes, day }, edit, { readonly }),
+      h(
+        "div",
+        { class: "actions" },
+        h("button", { class: "primary wide", "aria-disabled": readonly }, label),
+        button("Start again", () => this.go(this.route, {}, { replace: true }), {
+          idle: busy || !(name || notes || day || scans.length),
+        }),
+      ),
     );
   }
 }
