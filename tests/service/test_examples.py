@@ -5,14 +5,15 @@ import re
 import runpy
 import shutil
 import subprocess
-from dataclasses import asdict
 from pathlib import Path
+from typing import get_args
 
-import numpy as np
 import pytest
+from live.recordings import saved
 
-from facet3d.facemodel import simulate_scan
-from facet3d.scans import Scan
+from facet3d.facemodel.hall import Figure, head_turn, visit
+from facet3d.live import enroll
+from facet3d.live.events import Cue
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^<!-- tested against a service -->\n```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -43,37 +44,24 @@ def test_the_manuals_examples(serve, scans, tmp_path, monkeypatch, capsys):
     assert [person.name for person in service.gallery.people()] == ["ada"]
 
 
-def test_the_door_decides_once_for_each_approach(serve):
-    service, rng = serve(empty=True), np.random.default_rng(0)
-    ada, stranger = (simulate_scan(who, 0, sensor="depthcam", seed=2, expression="neutral") for who in (0, 2))
-    service.gallery.enroll("ada", Scan.from_depth(ada.depth / 1000, ada.camera))
-    camera = asdict(ada.camera) | {"depth_scale": 0.001}
+def test_the_door_decides_once_for_each_visit(serve, tmp_path, monkeypatch, capsys):
+    service = serve(empty=True)
+    enroll(service.gallery, "ada", saved(tmp_path / "turn", head_turn(Figure(0))))
+    door = saved(tmp_path / "door", visit(Figure(0, day=1), 450), visit(Figure(7), 450))
+    monkeypatch.setenv("FACET3D_DEVICE_KEY", service.gallery.keys.add("door"))
+    monkeypatch.setattr("sys.argv", ["door.py", service.url, str(door)])
+    cues = runpy.run_path(str(ROOT / "examples" / "door.py"))["CUES"]
+    assert set(cues) == set(get_args(Cue))
+    said = [line for line in capsys.readouterr().out.splitlines() if line not in cues.values()]
+    assert said == ["Welcome, 'ada'.", "Not recognised. Step away to try again."]
 
-    def frames(depth, count):
-        noisy = [
-            np.nan_to_num(depth + rng.normal(0, 0.4, depth.shape)).round().astype(np.uint16) for _ in range(4)
-        ]
-        return [noisy[number % 4] for number in range(count)]
 
-    nobody, board = np.full(ada.depth.shape, 2500.0), np.full(ada.depth.shape, 500.0)
-    scenes = [
-        (nobody, 5),
-        (ada.depth, 200),
-        (nobody, 40),
-        (stranger.depth, 100),
-        (nobody, 10),  # Ducking away for a moment earns no second chance.
-        (stranger.depth, 100),
-        (nobody, 40),
-        (board, 22),  # Refused, so the door asks again.
-        (ada.depth, 50),
-        (nobody, 40),
-        (board, 500),
-    ]
-    statuses, said = [], []
-    service.client.headers["Authorization"] = f"Bearer {service.gallery.keys.add('door')}"
-    service.client.event_hooks["response"].append(lambda reply: statuses.append(reply.status_code))
-    watch = runpy.run_path(str(ROOT / "examples" / "door.py"))["watch"]
-    film = (frame for scene in scenes for frame in frames(*scene))
-    assert list(watch(film, camera, service.client, said.append)) == ["ada", None, "ada", None]
-    assert statuses == [200, 200, 422, 200, 422, 422, 422]
-    assert said == ["Face the camera."] * 4
+def test_the_watch_command_takes_its_key_from_a_file(serve, cli, tmp_path, monkeypatch):
+    service, door = serve(), saved(tmp_path / "door", visit(Figure(7), 450))
+    monkeypatch.setenv("FACET3D_DEVICE_KEY", "revoked-long-ago")
+    refused = cli("watch", service.url, door)
+    assert (refused.status, "refuses the key" in refused.stderr) == (2, True)
+
+    (tmp_path / "door.key").write_text(service.gallery.keys.add("door") + "\r\n", "utf-8-sig")
+    run = cli("watch", service.url, door, "--device-key-file", tmp_path / "door.key", "--json")
+    assert [event["status"] for event in run.records if event["event"] == "decision"] == ["unknown"]
