@@ -116,6 +116,12 @@ def test_a_folder_in_another_unit_never_just_shows_nobody(tmp_path):
         frames_of(tmp_path, depth_scale=1000)
 
 
+def test_an_empty_hall_in_another_unit_is_doubted(tmp_path):
+    troubles = []
+    frames_of(folder_of(tmp_path, [np.full((24, 32), 32000, np.uint16)]), on_trouble=troubles.append)
+    assert "nothing within 32 m" in troubles[0]
+
+
 @pytest.mark.parametrize("hidden", ["mask", "photo"])
 def test_a_folder_that_shows_no_face_keeps_its_unit(tmp_path, hidden):
     frames = list(Hall().film(visit(Figure(2, **{hidden: True}), walk=0, stand=2, gap=0)))

@@ -19,6 +19,7 @@ from facet3d.scans.reading import read_frame
 _SUFFIXES = (*FRAME_SUFFIXES, *ARRAY_SUFFIXES, *TEXT_SUFFIXES)
 _SAMPLED, _SEARCHED = 12, 4  # frames, to check the depth unit
 _NEAREST, _FARTHEST = 150, 1300  # mm at which somebody may stand, so that the unit is likely to be right
+_BEYOND_ANY_ROOM = 8000  # mm
 
 
 def frames(
@@ -84,15 +85,22 @@ def _true_scale(sample: list[Frame], on_doubt: Callable[[str], None]) -> float |
             scans.append(Scan.from_depth(frame.depth, frame.camera))
             locate(scans[-1], reference, None, nearest=True)
             return None
+    if not scans:
+        return None
+    nearest = np.quantile(scans[0].points[:, 2], 0.01)
     try:
         mended = next(filter(None, (diagnosis.mended(scan, reference, None) for scan in scans)), None)
     except ScanError as cause:
-        if not _NEAREST < np.quantile(scans[0].points[:, 2], 0.01) < _FARTHEST:
+        if not _NEAREST < nearest < _FARTHEST:
             raise
         # Somebody far away or masked is now and then taken for a sign of a wrong camera.
         on_doubt(f"no face was found in a sample of its frames. If that is wrong, {cause.reason}")
         return None
     if mended is None:
+        if nearest > _BEYOND_ANY_ROOM:
+            on_doubt(
+                f"a sample of its frames shows nothing within {nearest / 1000:.0f} m. Check `depth_scale`."
+            )
         return None
     on_doubt(
         f"the depth unit is not stated. It was taken as {mended.mm_per_count:g} mm a count, the only known "
