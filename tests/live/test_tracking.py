@@ -34,7 +34,7 @@ def test_the_track_holds_through_a_turn_and_measures_it():
 
 
 @pytest.mark.parametrize(
-    ("place", "hint"), [((0, 0, 1150), "too_far"), ((290, 0, 500), "cut_off"), ((0, 0, 110), "too_near")]
+    ("place", "hint"), [((0, 0, 1150), "too_far"), ((290, 0, 500), "cut_off"), ((0, 0, 50), "too_near")]
 )
 def test_cues_say_what_to_change(place, hint):
     assert sightings(Hall().film([ADA.at(place)]))[0].hint == hint

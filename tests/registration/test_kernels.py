@@ -40,7 +40,7 @@ def test_the_flattest_direction_is_the_covariances_weakest(seed):
 def test_a_bump_on_a_wall_is_the_highest_peak_and_the_wall_is_dropped():
     x, y = np.meshgrid(*[np.arange(-300, 300, 7.0)] * 2)
     wall = np.stack([x, y, 30 * np.exp(-((x - 50) ** 2 + y**2) / 25**2)], -1).reshape(-1, 3)
-    found, curved = peaks.find_peaks(wall.astype(np.float32), 3.0, 10)
+    found, curved = peaks.find_peaks(wall.astype(np.float32), 3.0, 10, np.full(3, np.nan))
     assert found[0] == pytest.approx([50, 0, 30, 0, 0, 1], abs=6)
     assert found[0, 5] > 0.9
     assert np.abs(curved[:, :2] - [50, 0]).max() < 100

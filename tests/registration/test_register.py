@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 import facet3d
 from facet3d.errors import ScanError, UsageError
 from facet3d.facemodel import SENSORS, depth_camera, props, simulate_scan
+from facet3d.facemodel.hall import Figure, Hall
 from facet3d.facemodel.model import head_model
 from facet3d.facemodel.people import draw_person
 from facet3d.facemodel.simulator import scan_person
@@ -226,3 +227,13 @@ def test_real_heads_register(shared):
     for row in csv.DictReader((shared / "real/truth.csv").read_text().splitlines()):
         truth = [float(row[f"nose_{axis}"]) for axis in "xyz"]
         assert np.linalg.norm(register(shared / "real" / row["path"]).nose_tip - truth) < 10
+
+
+def test_a_distant_surface_is_noisy_enough_to_be_all_peaks_and_hides_no_face():
+    hall, y = Hall(width=848, height=480), np.array([[-1500.0] * 2, [1500] * 2])
+    corners = np.stack([[[-2200, -500]] * 2, y, 0 * y + 1900], -1).reshape(-1, 3).astype(np.float32)
+    cupboard = props.Surface(corners, np.array([[0, 1, 2], [1, 3, 2]], np.int32), np.zeros(4))
+    for person in range(4):
+        frame = hall.frame([*Figure(person).at((0, 0, 650)), cupboard])
+        face = register(facet3d.Scan.from_depth(frame.depth, frame.camera))
+        assert face.nose_tip == pytest.approx([0, 0, 650], abs=10)

@@ -120,7 +120,7 @@ class Tracker:
             return Sighting(frame, bodies[0].front, _why_faceless(frame, bodies[0], self._was_turned))
 
         self._covered += (1 - _COVER_MEMORY) * ((fit.verdict == "covered") - self._covered)
-        hint = _hint(fit)
+        hint = _hint(frame, fit)
         self._was_turned = hint == "turned"
         if fit.verdict != "face" or self._covered > _COVERED:
             return Sighting(frame, fit.nose, hint or "occluded", followed=bool(followed))
@@ -189,14 +189,17 @@ def _is_in_front(fit: _Fit, bodies: list[Body]) -> bool:
     return not any(in_the_way(body, fit.aligned.placement.rotation, fit.nose) for body in bodies)
 
 
-def _hint(fit: _Fit) -> Cue | None:
+def _hint(frame: Frame, fit: _Fit) -> Cue | None:
     placement, points, surface = fit.aligned
     distance = float(np.linalg.norm(fit.nose))
     if distance > _FAR:
         return "too_far"
+    is_whole = quality.quality_of(surface) >= _WHOLE
+    if not is_whole and _is_at_edge(frame, fit.nose):
+        return "cut_off"
     if -placement.rotation[2] @ fit.nose < distance * math.cos(math.radians(_TURNED)):
         return "turned"
-    if quality.quality_of(surface) >= _WHOLE:
+    if is_whole:
         return None
     cause = quality.cause(surface, points)
     return "too_near" if cause == "cut_off" and distance < _NEAR else cause
@@ -205,9 +208,13 @@ def _hint(fit: _Fit) -> Cue | None:
 def _why_faceless(frame: Frame, body: Body, was_turned: bool) -> Cue:
     if not _NEAR < body.distance < _FAR:
         return "too_far" if body.distance > _NEAR else "too_near"
-    x, y, z = body.front
-    camera, margin = frame.camera, _HEAD_REACH / 2 / z * frame.camera.fx
-    column, row = x / z * camera.fx + camera.cx, y / z * camera.fy + camera.cy
-    if not (margin < column < camera.width - margin and margin < row < camera.height - margin):
+    if _is_at_edge(frame, body.front):
         return "cut_off"
     return "turned" if was_turned else "occluded"
+
+
+def _is_at_edge(frame: Frame, place: Floats) -> bool:
+    x, y, z = place
+    camera, margin = frame.camera, _HEAD_REACH / 2 / z * frame.camera.fx
+    column, row = x / z * camera.fx + camera.cx, y / z * camera.fy + camera.cy
+    return not (margin < column < camera.width - margin and margin < row < camera.height - margin)

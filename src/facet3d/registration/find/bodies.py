@@ -8,6 +8,7 @@ from facet3d.arrays import Floats, Ints
 from facet3d.jit import inline_kernel, kernel
 from facet3d.registration.align.icp import moved
 from facet3d.registration.face import Placement
+from facet3d.registration.points import within
 from facet3d.registration.sampling import every_nth
 from facet3d.scans import Scan
 
@@ -16,6 +17,7 @@ CELLS = 104  # across and down, which is a view of 105 degrees
 
 _STEP, DEPTH = 70.0, 250.0  # mm within one body: between neighbouring cells, and from front to back
 _LEAST_AREA, _LEAST_WIDTH = 14_000.0, 105.0  # a child's head has more, and a hand less
+_LOOMING = 300.0  # mm. Of anything nearer only a part is in view, so it is measured as if it stood here.
 _LEAST_THICKNESS, _SHEET = 12.0, 420.0  # What is flat is furniture, unless it is small enough to hold up.
 
 _HEAD_MIDDLE = np.array([0, 20, -75])
@@ -84,9 +86,11 @@ def is_behind_somebody(scan: Scan, face: Placement) -> bool:
     ahead = face.origin / max(distance * face.units_per_mm, 1e-30)
     if not (_SENSOR_DISTANCES[0] < distance < _SENSOR_DISTANCES[1] and face.rotation[2] @ ahead < 0):
         return False
+    sample = every_nth(scan.points, len(scan.points) // _SAMPLE + 1, np.zeros(3), face.units_per_mm)
+    if not len(within(sample, np.zeros(3, np.float32), distance - _STEP)):
+        return False
     axes = np.linalg.svd(ahead[None])[2][::-1]  # three at right angles, the last along the line of sight
     axes *= np.sign(axes[2] @ ahead)
-    sample = every_nth(scan.points, len(scan.points) // _SAMPLE + 1, np.zeros(3), face.units_per_mm)
     image = range_image(moved(sample, np.column_stack([axes, np.zeros(3)])), distance + DEPTH)
     rotation, nose = face.rotation @ axes.T, np.array([0, 0, distance])
     return any(in_the_way(body, rotation, nose) for body in bodies_in(image, distance))
@@ -103,7 +107,7 @@ def _pieces(image: Floats, seen: Ints, within: float) -> tuple[Ints, Floats, Flo
         pieces[seed], queue[0], done, size = count, seed, 0, 1
         while done < size:
             cell, done = queue[done], done + 1
-            areas[count] += (image[cell, 2] * CELL) ** 2
+            areas[count] += (max(image[cell, 2], _LOOMING) * CELL) ** 2
             for other in (cell - 1, cell + 1, cell - CELLS, cell + CELLS):
                 distance = image[other, 3]
                 is_joined = abs(distance - image[cell, 3]) < _STEP and distance < image[seed, 3] + DEPTH
@@ -116,9 +120,10 @@ def _pieces(image: Floats, seen: Ints, within: float) -> tuple[Ints, Floats, Flo
 
 @inline_kernel
 def _covariance(image: Floats, cells: Ints, out: Floats) -> None:
+    gain = max(_LOOMING / image[cells[0], 2], 1)
     for a, b in np.ndindex(3, 3):
         sum_a = sum_b = products = 0.0
         for cell in cells:
-            u, v = float(image[cell, a]), float(image[cell, b])
+            u, v = gain * image[cell, a], gain * image[cell, b]
             sum_a, sum_b, products = sum_a + u, sum_b + v, products + u * v
         out[a, b] = (products - sum_a * sum_b / len(cells)) / len(cells)

@@ -12,6 +12,7 @@ from facet3d.registration.voxels import EMPTY, STEP_X, STEP_Y, STEP_Z, group_by_
 _REACH = 28.0  # mm; about the size of a nose
 _LEAST_THICKNESS = 2.8  # mm; the spread about their own plane of surroundings that are not flat
 _SEPARATION = 15.0
+_NOISY_DISTANCE = 1100.0
 _ZERO: Real = np.float32(0)  # sums in single precision vectorise twice as wide
 _TIP_REACH, _LEAST_COMPANY = 12.0, 5
 MOMENTS = 10  # see `moments_of`
@@ -33,9 +34,10 @@ def without_strays(points: Floats, counts: Floats) -> Floats:
 
 
 @kernel
-def find_peaks(points: Floats, least_height: float, most: int) -> tuple[Floats, Floats]:
+def find_peaks(points: Floats, least_height: float, most: int, sensor: Floats) -> tuple[Floats, Floats]:
     """Rows of x, y, z and the outward direction, for at most `most` peaks, highest first.
 
+    Far from a known `sensor`, noise makes higher peaks than any nose, so those count for less.
     Also returns the points that are not part of something wide and flat, such as a wall.
     """
     blocks, keys, table = group_by_cube(points, _REACH)
@@ -59,6 +61,9 @@ def find_peaks(points: Floats, least_height: float, most: int) -> tuple[Floats, 
                 heights[block], outward = abs(height), math.copysign(1.0, height)
                 peaks[block, 0], peaks[block, 1], peaks[block, 2] = own[i, 0], own[i, 1], own[i, 2]
                 peaks[block, 3], peaks[block, 4], peaks[block, 5] = nx * outward, ny * outward, nz * outward
+        remoteness = squared_distance(own[0], sensor) / _NOISY_DISTANCE**2
+        if remoteness > 1 and heights[block] > least_height:
+            heights[block] = least_height + (heights[block] - least_height) / remoteness**2
     return _highest_apart(peaks, heights, least_height, most), curved[:kept]
 
 

@@ -59,7 +59,8 @@ def find_faces(
 
     Only faces that show their outside to the place `sensor` are looked for.
     """
-    peaks, points = find_peaks(without_strays(*voxel_means(cloud, _VOXEL)), effort.least_height, effort.peaks)
+    voxels = without_strays(*voxel_means(cloud, _VOXEL))
+    peaks, points = find_peaks(voxels, effort.least_height, effort.peaks, sensor)
     most = len(peaks) * effort.rolls
     poses, odds, all_features = np.empty((most, 3, 4)), np.empty(most), np.empty((most, FEATURES), np.float32)
     count, tried, least_odds = 0, 0, -np.inf
