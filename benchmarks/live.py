@@ -1,0 +1,77 @@
+"""A simulated camera like a RealSense D435 (848 x 480) films visits at 0.5, 0.65 and 0.8 m, by people who are
+enrolled and by strangers. Each frame is in memory, and goes through `watch` and then through `register`, on
+one core. A tracked frame is one whose face was followed from the frame before: its time covers finding who
+is in front, aligning, checking and fusing. A look adds denoising, encoding and searching, at most six times
+a visit. Times are medians. The long run repeats the film.
+"""
+
+import time
+from collections import defaultdict
+from contextlib import suppress
+from itertools import cycle, islice
+
+import numpy as np
+import psutil
+from harness import Row
+
+from facet3d import Gallery, Scan, ScanError, live, register
+from facet3d.facemodel.hall import FPS, Figure, Hall, head_turn, visit
+from facet3d.live.looks import Looks
+from facet3d.live.visits import Visits
+
+
+def seconds_for(work, *arguments):
+    start = time.process_time()
+    with suppress(ScanError):
+        work(*arguments)
+    return time.process_time() - start
+
+
+def rows(bench):
+    hall, people = Hall(bench.seed, 848, 480), 3 if bench.quick else 12
+    gallery = Gallery(bench.folder / "door.db")
+    for person in range(people * 3 // 4):
+        live.enroll(gallery, f"p{person}", hall.film(head_turn(Figure(person, seed=bench.seed))))
+    visitors = zip((Figure(person, 1, seed=bench.seed) for person in range(people)), cycle((500, 650, 800)))
+    film = list(hall.film(*(visit(figure, distance, stand=30) for figure, distance in visitors)))
+    list(live.watch(gallery, film[:50]))
+
+    visits, times = Visits(lambda: Looks(gallery)), defaultdict(list)
+    for frame in film:
+        ours = seconds_for(visits.see, frame)
+        if visits.sighting:
+            theirs = seconds_for(lambda frame=frame: register(Scan.from_depth(frame.depth, frame.camera)))
+            times["A tracked frame" if visits.sighting.followed else "Finding a face anew"].append(
+                (ours, theirs)
+            )
+        else:
+            times["An empty frame"].append((ours, 0))
+    for feature, pairs in sorted(times.items()):
+        ours, theirs = np.median(pairs, axis=0)
+        means = "means, with looks: {:.1f} and {:.1f} ms".format(*1e3 * np.mean(pairs, axis=0)) * bool(theirs)
+        yield Row(
+            feature,
+            "Python",
+            f"{len(pairs)} frames",
+            ours,
+            "`register`" * bool(theirs),
+            theirs or None,
+            means,
+        )
+    yield long_run(gallery, film, 2_000 if bench.quick else 100_000)
+
+
+def long_run(gallery, film, count):
+    held = []
+
+    def frames():
+        for number, frame in enumerate(islice(cycle(film), count)):
+            if number % (count // 10) == 0:
+                held.append(psutil.Process().memory_info().rss / 1e6)
+            yield frame._replace(time=number / FPS, number=number)
+
+    start = time.process_time()
+    decisions = sum(event.event == "decision" for event in live.watch(gallery, frames()))
+    seconds, last = (time.process_time() - start) / count, psutil.Process().memory_info().rss / 1e6
+    memory = f"{decisions:,} decisions; memory {held[1]:.0f} MB after a tenth, {last:.0f} MB at the end"
+    return Row("`watch`, mean per frame", "Python", f"{count:,} frames", seconds, accuracy=memory)
