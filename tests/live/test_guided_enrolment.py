@@ -50,14 +50,15 @@ def test_a_dropout_loses_no_progress(tmp_path):
     [
         (lambda: empty(5), "no_face"),
         (lambda: islice(head_turn(ADA), 4), "low_quality"),
-        (lambda: head_turn(Figure(0, mask=True), frames=15), "no_face"),
+        (lambda: head_turn(Figure(0, mask=True), frames=15), "occluded"),
+        (lambda: head_turn(ADA, 800, frames=15), "too_far"),
     ],
-    ids=["nobody", "a glimpse", "masked"],
+    ids=["nobody", "a glimpse", "masked", "far"],
 )
 def test_too_little_is_refused(tmp_path, script, code):
     with facet3d.Gallery(tmp_path / "people.db") as gallery, pytest.raises(facet3d.ScanError) as refusal:
         live.enroll(gallery, "Ada", film(script()))
-    assert refusal.value.code == code
+    assert (refusal.value.hint or refusal.value.code) == code
 
 
 def test_a_known_face_under_a_new_name_is_a_conflict(door_gallery):

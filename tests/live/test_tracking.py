@@ -63,8 +63,8 @@ def test_fusing_comes_closer_to_the_true_surface_and_knows_how_close():
 def test_evidence_grows_with_new_views_and_hardly_with_repeats():
     still = fused(Hall().film([ADA.at((0, 0, 500))] * 10))
     moving = fused(Hall().film(ADA.at((x, 0, 500)) for x in range(-50, 50, 10)))
-    assert moving.evidence == pytest.approx(10, rel=0.1)
-    assert still.evidence < 4.5
+    assert moving.evidence == pytest.approx(10, rel=0.25)
+    assert still.evidence < 1 / 0.6  # the share of the error that this camera repeats
 
     view = sightings(Hall().film([ADA.at((0, 0, 500))]))[0].view
     assert sum(still.add(view) for _ in range(1000)) < 100

@@ -55,6 +55,12 @@ def test_somebody_too_far_is_told_so_and_stepping_closer_is_enough(door_gallery)
     assert events[2].frame >= 25
 
 
+def test_a_long_wait_far_off_does_not_hasten_an_unknown(door_gallery):
+    script = [STRANGER.at((0, 0, 1100))] * 50, visit(STRANGER, 650, walk=6, stand=50, gap=0)
+    (decision,) = (event for event in watched(door_gallery, *script) if event.status)
+    assert (decision.status, decision.frame > 50 + 12) == ("unknown", True)
+
+
 def test_the_second_in_a_queue_is_decided_when_their_turn_comes(door_gallery):
     queue = (scene + BEHIND for scene in standing(ADA, frames=10))
     events = watched(door_gallery, queue, visit(GRACE, walk=6, stand=12, gap=0))

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from facet3d.errors import ScanError
+from facet3d.errors import Hint, ScanError
 from facet3d.gallery import Enrolment, Gallery, fields
 from facet3d.gallery.entries import Who
 from facet3d.live.continuity import Continuity
@@ -35,7 +35,7 @@ PROMPTS: dict[Prompt, str] = {
     "done": "Done.",
 }
 
-_FARTHEST = 620.0  # mm
+_FARTHEST = 650.0  # mm
 _AHEAD, _ASIDE, _PROFILE = 12.0, 15.0, 60.0  # degrees of yaw
 _VIEWS_AHEAD, _VIEWS_ASIDE, _VIEWS_IN_ALL = 3, 2, 24
 _FEWEST_VIEWS = 10  # of a recording that ends before the turn does
@@ -54,6 +54,7 @@ class Guide:
         self._tracker, self._continuity = Tracker(), Continuity()
         self._step = Step("step_up", 0)
         self._last_good = -np.inf
+        self._obstacle: Hint | None = None  # the last that was seen
 
     def see(self, frame: Frame) -> Step:
         """Raises ScanError if somebody else takes the person's place."""
@@ -63,6 +64,7 @@ class Guide:
         hint: Prompt | None = "step_up"
         if sighting:
             hint = "too_far" if sighting.distance > _FARTHEST else sighting.hint
+            self._obstacle = "cut_off" if hint == "too_near" else hint
             if hint == "too_far" or (sighting.view and abs(sighting.view.yaw) > _PROFILE):
                 sighting = replace(sighting, view=None)
             had_begun = self._continuity.in_doubt or len(self._continuity.fusion) > _VIEWS_AHEAD
@@ -88,11 +90,12 @@ class Guide:
         """Raises ScanError if too little of the face was seen."""
         fusion = self._continuity.fusion
         if len(fusion) < _FEWEST_VIEWS or not (np.abs(fusion.yaws) < _AHEAD).any():
-            advice = (
-                f"It takes {_FEWEST_VIEWS} frames from within {_FARTHEST / 1000:.1f} m, some from the front."
-            )
+            hint = self._obstacle
             raise ScanError(
-                "low_quality" if fusion else "no_face", f"Too little of a face was seen. {advice}"
+                "low_quality" if fusion or hint else "no_face",
+                f"Too little of a face was seen. It takes {_FEWEST_VIEWS} frames from within "
+                f"{_FARTHEST / 1000:g} m, some of them from the front.",
+                hint,
             )
         return fusion.face()
 

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -14,27 +15,41 @@ from facet3d.tensorfile import DATA
 
 DENOISER_FILE = DATA / "denoiser.onnx"
 
-_UNIT_DISTANCE = 500.0  # mm at which a first view is one unit of evidence
-# Much of a camera's error stays with its pixels, so a face that has not moved by some of them repeats it.
-_REPEATED_SHARE, _GRAIN = 0.6, 2.5
-_LEAST_GAIN = 0.003  # of the evidence so far. This bounds the number of views.
-_LEAST_SEEN = 0.02  # of the evidence, for a pixel to count as observed
-_FILLED_WEIGHT = 1e-4
+MOST_VIEWS = 48
+# For a further view to take another's place: the gain in evidence, or else the ratio of their errors.
+_LEAST_GAIN, _CLEARLY_WORSE = 1.005, 1.2
+
+# A triangulating camera's error grows with the square of the distance, and its patches grow too.
+_UNIT_DISTANCE, _ERROR_POWER = 500.0, 2.5
+# Much of the error stays with the camera's pixels, so a face that has not moved by some of them repeats it.
+_REPEATED_SHARE, _GRAIN = 0.6, 4.0
+_FACE_RADIUS = 25.0  # pixels, roughly: coming closer moves the face's parts over the pixels too
+
+_LEAST_SEEN, _FILLED_WEIGHT = 0.02, 1e-4  # shares of the views' weight
 _RIM = 1.0  # mm
 
 
+class _Kept(NamedTuple):
+    depth: Floats
+    observed: Bools
+    place: tuple[float, ...]  # in pixels: across, down, and of growth
+    error: float  # beside that of a view from the unit distance
+
+
 class Fusion:
-    """Attributes:
-    evidence: the sum of the views' weights. Noise falls with its square root.
-    yaws: of each view, in degrees.
+    """The least-squares mean of a bounded number of views, whose errors are partly the same.
+
+    Attributes:
+        evidence: how many independent views from half a metre they are worth.
+        yaws: in degrees, of each view that was taken.
     """
 
     def __init__(self) -> None:
         self.evidence = 0.0
         self.yaws: list[float] = []
-        self._pixels = np.empty((0, 2))
-        self._sums, self._weights = np.zeros((2, *grid.X.shape), np.float32)
-        self._best: tuple[float, View] | None = None
+        self._views: list[_Kept] = []
+        self._weights: Floats = np.empty(0)
+        self._best: View | None = None
         self._face: Face | None = None
 
     def __len__(self) -> int:
@@ -42,36 +57,31 @@ class Fusion:
 
     def add(self, view: View) -> bool:
         """False if it adds next to nothing."""
-        distance = float(np.linalg.norm(view.to_camera))
-        repeats = np.exp(-((self._pixels - view.pixel) ** 2).sum(axis=1) / (2 * _GRAIN**2)).sum()
-        # A triangulating camera's error grows with the square of the distance.
-        weight = float((_UNIT_DISTANCE / distance) ** 4 / (1 + _REPEATED_SHARE * repeats))
-        if weight < _LEAST_GAIN * self.evidence:
-            return False
-        surface, towards = view.aligned.surface, (view.to_camera / distance).astype(np.float32)
-        facing = np.maximum(_normals() @ towards, 0.2) ** 2
-        weights = weight * np.where(surface.observed, facing, np.float32(_FILLED_WEIGHT))
-        self._take(weight, [view.yaw], view.pixel[None], weights * surface.depth, weights)
-        self._prefer((towards[2] / distance, view))
+        new = _kept(view)
+        views, weights = _most_useful([*self._views, new])
+        if len(self._views) == MOST_VIEWS and weights.sum() < _LEAST_GAIN * self.evidence:
+            # A view that only repeats others still pushes out a clearly worse one.
+            *better, worst = sorted(self._views, key=lambda kept: kept.error)
+            if worst.error < _CLEARLY_WORSE * new.error:
+                return False
+            views, weights = _most_useful([*better, new])
+        self._take(views, weights, [view.yaw], view)
         return True
 
     def merge(self, other: "Fusion") -> None:
-        self._take(other.evidence, other.yaws, other._pixels, other._sums, other._weights)
-        if other._best:
-            self._prefer(other._best)
+        assert other._best
+        self._take(*_most_useful(other._views + self._views), other.yaws, other._best)
 
     def face(self) -> Face:
         """It has the pose of the best view, and that view's points around the crop."""
         assert self._best
         if self._face is None:
-            (depth, observed, noise), (placement, points, _) = self._denoised(), self._best[1].aligned
+            (depth, observed, noise), (placement, points, _) = _denoised(*self._mean()), self._best.aligned
             face = realign(np.stack([grid.X, grid.Y, depth], axis=-1)[observed])
-            around = points[~grid.in_crop(points[:, 0], points[:, 1])]
+            around = (points[~grid.in_crop(points[:, 0], points[:, 1])] - face.origin) @ face.rotation.T
             self._face = replace(
                 face,
-                points=np.concatenate(
-                    [face.points, (around - face.origin) @ face.rotation.T], dtype=np.float32
-                ),
+                points=np.concatenate([face.points, around], dtype=np.float32),
                 rotation=face.rotation @ placement.rotation,
                 origin=placement.in_file(face.origin),
                 nose_tip=placement.in_file(face.nose_tip),
@@ -79,35 +89,51 @@ class Fusion:
             )
         return self._face
 
-    def _denoised(self) -> tuple[Floats, Bools, float]:
-        depth, observed = self._sums / self._weights, self._weights > _LEAST_SEEN * self.evidence
-        heights = depth - reference_face().depth
-        correction, level = _denoiser()(heights=heights[None], observed=observed[None].astype(np.float32))[0]
-        noise = max(float(level[0, 0]), 0)
-        # What the network pushes back by more than noise explains is glasses, and the skin there is a guess.
-        rims = (correction < -_RIM - 3 * noise) & (grid.Y > 0)
-        return depth + correction, observed & ~ndimage.binary_dilation(rims), noise
-
-    def _take(
-        self, evidence: float, yaws: list[float], pixels: Floats, sums: Floats, weights: Floats
-    ) -> None:
-        self.evidence += evidence
+    def _take(self, views: list[_Kept], weights: Floats, yaws: list[float], view: View) -> None:
+        self._views, self._weights, self.evidence, self._face = views, weights, float(weights.sum()), None
         self.yaws += yaws
-        self._pixels = np.concatenate([self._pixels, pixels])
-        self._sums += sums
-        self._weights += weights
-        self._face = None
+        self._best = max(self._best or view, view, key=_frontal_nearness)
 
-    def _prefer(self, rated: tuple[float, View]) -> None:
-        if self._best is None or rated[0] > self._best[0]:
-            self._best = rated
+    def _mean(self) -> tuple[Floats, Bools]:
+        # A negative weight would rest on the model of the errors being exact.
+        shares = (np.maximum(self._weights, 0) / self.evidence).astype(np.float32)[:, None, None]
+        weights = shares * (np.array([view.observed for view in self._views]) + np.float32(_FILLED_WEIGHT))
+        total = weights.sum(axis=0)
+        return (weights * [view.depth for view in self._views]).sum(axis=0) / total, total > _LEAST_SEEN
 
 
-@functools.cache
-def _normals() -> Floats:
-    down, across = np.gradient(reference_face().depth, grid.PITCH)
-    normals = np.stack([-across, down, np.ones_like(down)], axis=-1)
-    return np.asarray(normals / np.linalg.norm(normals, axis=-1, keepdims=True), np.float32)
+def _kept(view: View) -> _Kept:
+    surface, distance = view.aligned.surface, float(np.linalg.norm(view.to_camera))
+    size, facing = distance / _UNIT_DISTANCE, max(view.to_camera[2] / distance, 0.3)
+    error = size**_ERROR_POWER / (facing * surface.observed[grid.CROP].mean())
+    return _Kept(surface.depth, surface.observed, (*view.pixel, _FACE_RADIUS * np.log(size)), float(error))
+
+
+def _most_useful(views: list[_Kept]) -> tuple[list[_Kept], Floats]:
+    """As many as are kept, and their generalised least-squares weights."""
+    places, errors = np.array([view.place for view in views]), np.array([view.error for view in views])
+    alike = np.exp(-((places[:, None] - places) ** 2).sum(axis=-1) / _GRAIN**2)
+    correlation = _REPEATED_SHARE * alike + (1 - _REPEATED_SHARE) * np.eye(len(views))
+    weights = np.linalg.solve(correlation, 1 / errors) / errors
+    if len(views) <= MOST_VIEWS:
+        return views, weights
+    return _most_useful([views[i] for i in np.sort(np.argsort(weights)[-MOST_VIEWS:])])
+
+
+def _frontal_nearness(view: View) -> float:
+    return float(view.to_camera[2] / (view.to_camera @ view.to_camera))
+
+
+def _denoised(depth: Floats, observed: Bools) -> tuple[Floats, Bools, float]:
+    """And the mm of noise that there were."""
+    images = {"heights": depth - reference_face().depth, "observed": observed}
+    correction, level = _denoiser()(
+        **{name: image[None].astype(np.float32) for name, image in images.items()}
+    )[0]
+    noise = max(float(level[0, 0]), 0)
+    # What the network pushes back by more than noise explains is glasses, and the skin there is a guess.
+    rims = (correction < -_RIM - 3 * noise) & (grid.Y > 0)
+    return depth + correction, observed & ~ndimage.binary_dilation(rims), noise
 
 
 @functools.cache

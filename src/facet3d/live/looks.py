@@ -14,8 +14,8 @@ _FIRST_VIEWS, _GROWTH = 3, 1.4  # for the first look, and of the evidence from o
 _MOST_NOISE = 0.95  # mm. With more, a look would be wasted.
 
 # "Unknown" waits for a face this clear from so many views, or for a long look from as near as can be asked.
-_CLEAR, _ENOUGH_VIEWS = 0.35, 12
-_NEAR, _MANY_VIEWS = 700.0, 45
+_CLEAR, _ENOUGH_VIEWS, _CHECK_EVERY = 0.35, 12, 6
+_NEAR, _MANY_VIEWS = 700.0, 36
 
 
 class Looks:
@@ -25,31 +25,29 @@ class Looks:
         self._gallery = gallery
         own = gallery.rates
         self._rates = Rates(own.fmr if fmr is None else fmr, own.fpir if fpir is None else fpir)
-        self._looks = 0
+        self._looks = self._near_views = 0
         self._evidence = 0.0  # when the fused face was last weighed up
 
     def offer(self, sighting: Sighting, fusion: Fusion) -> Answer | None:
-        views, is_posed = len(fusion), sighting.hint is None
-        is_overdue = is_posed and views >= _MANY_VIEWS and sighting.distance < _NEAR
+        is_posed, views = sighting.hint is None, len(fusion)
+        self._near_views += is_posed and sighting.distance < _NEAR
         has_grown = views >= _FIRST_VIEWS and fusion.evidence >= _GROWTH * self._evidence
-        if not (has_grown or is_overdue or views == _ENOUGH_VIEWS):
-            return None
-        face, self._evidence = (
-            fusion.face(),
-            max(self._evidence, fusion.evidence) if has_grown else self._evidence,
-        )
-        is_last = is_overdue or (is_posed and views >= _ENOUGH_VIEWS and face.noise <= _CLEAR)
-        if not is_last and (not has_grown or face.noise > _MOST_NOISE or self._looks == MOST_LOOKS - 1):
-            return None
+        if has_grown:
+            self._evidence = fusion.evidence
+        may_be_last = is_posed and views >= _ENOUGH_VIEWS and (has_grown or views % _CHECK_EVERY == 0)
+        if may_be_last and (self._near_views >= _MANY_VIEWS or fusion.face().noise <= _CLEAR):
+            return self._look(sighting, fusion)
+        if has_grown and self._looks < MOST_LOOKS - 1 and fusion.face().noise <= _MOST_NOISE:
+            answer = self._look(sighting, fusion)
+            return answer if answer.status == "match" else None
+        return None
+
+    def _look(self, sighting: Sighting, fusion: Fusion) -> Answer:
         self._looks += 1
-        found = self._gallery.identify(
-            face, top=1, fmr=self._rates.fmr, fpir=self._rates.fpir * _SHARE_OF_FPIR
-        )
-        if not (found or is_last):
-            return None
-        return Answer(
-            found.name, found.candidates[0].id if found else None, found.status, round(sighting.distance)
-        )
+        fmr, fpir = self._rates.fmr, self._rates.fpir * _SHARE_OF_FPIR
+        found = self._gallery.identify(fusion.face(), top=1, fmr=fmr, fpir=fpir)
+        person_id = found.candidates[0].id if found else None
+        return Answer(found.name, person_id, found.status, round(sighting.distance))
 
     def idle(self, time: float) -> None:
         """Time alone adds no evidence."""

@@ -50,7 +50,7 @@ class Visits:
 
     def see(self, frame: Frame) -> list[Event]:
         assert frame.number is not None and frame.time is not None
-        self._stamp = frame.number, frame.time
+        self._stamp = frame.number, round(frame.time, 3)
         self.sighting = self._tracker.follow(frame)
         return list(self._events(self.sighting, frame.time))
 
