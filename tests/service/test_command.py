@@ -22,6 +22,7 @@ import pytest
 from facet3d import Gallery
 from facet3d.cli.output import Output
 from facet3d.cli.serve import serve_demo
+from facet3d.live.remote import RemoteService
 from facet3d.service import Address, Live, Server
 
 needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and a pseudo-terminal")
@@ -118,7 +119,7 @@ def test_the_log_has_ids_and_no_keys_names_or_scans(serve_command, cli, tmp_path
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
-def test_tls(serve_command, tmp_path):
+def test_tls(serve_command, tmp_path, monkeypatch):
     certificate, key = tmp_path / "chain.pem", tmp_path / "key.pem"
     make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*make.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
@@ -127,6 +128,11 @@ def test_tls(serve_command, tmp_path):
     trusted = ssl.create_default_context(cafile=certificate)
     with httpx.Client(base_url=service.url, verify=trusted, trust_env=False, timeout=60) as service.client:
         assert service.send("/v1/identify", "ada-probe.ply").json()["name"] == "ada"
+
+    with RemoteService(service.url, service.key, (troubles := []).append):
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with RemoteService(service.url, service.key, troubles.append):
+        assert len(troubles) == 1 and "certificate verify failed" in troubles[0]
 
 
 def test_every_acknowledged_enrolment_survives_a_kill(serve_command, tmp_path):

@@ -15,7 +15,7 @@ from facet3d.service.live.playing import paced
 _NOTE = "Simulated camera. No face here is a real person's."
 _NEAR, _FAR = 450, 1000  # mm
 _YAWS = {"turn_left": 30, "turn_right": -30}
-_MM_A_FRAME, _DEGREES_A_FRAME = 25, 2
+_MM_A_FRAME, _DEGREES_A_FRAME = 20, 1
 
 
 class DemoCamera:

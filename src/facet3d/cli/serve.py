@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from facet3d.cli.gallery_options import GalleryPath, migrate, warn
-from facet3d.cli.options import Fmr, Fpir
+from facet3d.cli.options import CameraFile, DepthScale, Fmr, Fpir, Fps
 from facet3d.cli.output import Output
 from facet3d.errors import GalleryError, UsageError
 from facet3d.text import counted
@@ -54,7 +54,9 @@ def serve(
         str | None,
         typer.Option(metavar="SOURCE", help="A camera, as for watch. It adds a kiosk and guided enrolment."),
     ] = None,
-    fps: Annotated[float | None, typer.Option(metavar="N", help="Its frames a second. [default: 15]")] = None,
+    fps: Fps = None,
+    camera: CameraFile = None,
+    depth_scale: DepthScale = None,
 ) -> None:
     """Put a gallery behind an HTTP interface and a web page.
 
@@ -65,8 +67,8 @@ def serve(
 
     if not (create or gallery.exists()):
         raise GalleryError(f"There is no gallery at {gallery}. Check the path, or start one with --create.")
-    if fps is not None and live is None:
-        raise UsageError("--fps needs --live.")
+    if live is None and (fps or camera or depth_scale):
+        raise UsageError("--fps, --camera and --depth-scale describe the source of --live. Give one.")
     settings = _settings(
         max_upload=max_upload * MEGABYTE,
         jobs=jobs,
@@ -74,7 +76,7 @@ def serve(
         fmr=fmr,
         fpir=fpir,
         host_names=allow_host,
-        live=None if live is None else Live(live, fps),
+        live=None if live is None else Live(live, fps, camera, depth_scale),
     )
     _run(gallery, settings, Address(host, port, tls_cert, tls_key, allow_http), out, create=create)
 

@@ -24,7 +24,7 @@ from facet3d.scans.writing import camera_bytes
 from facet3d.text import printable
 
 _TIMEOUT = urllib3.Timeout(connect=2, read=10)
-_RETRY_SECONDS = 1.0
+_RETRY_SECONDS, _LONGEST_WAIT = 1.0, 60.0
 _HOLD_SECONDS = 0.125  # for which a frame waits for others to share its request
 _KEEP_OPEN_SECONDS = 10.0
 _FRAMES_AT_ONCE = 16
@@ -34,11 +34,11 @@ _FRAMES_KEPT = 64  # to send again if the service loses the visit
 class _Reply(NamedTuple):
     status: int
     body: dict[str, Any]  # empty unless it is facet3d's
-    wait: float = _RETRY_SECONDS
+    wait: int = 0  # seconds, as it asks
 
     @property
-    def code(self) -> str | None:
-        return self.body.get("error", {}).get("code")  # type: ignore[no-any-return]
+    def code(self) -> str:
+        return str(self.body.get("error", {}).get("code", ""))
 
     @property
     def cause(self) -> str:
@@ -91,7 +91,7 @@ class RemoteService:
         if reply.body.get("ok") or reply.code == "unknown_visit":
             self._trouble = None
             return reply
-        self._quiet_until = time.monotonic() + reply.wait
+        self._quiet_until = time.monotonic() + min(max(reply.wait, _RETRY_SECONDS), _LONGEST_WAIT)
         if reply.status != self._trouble:
             self._on_trouble(f"No decisions from {self._url} for now. {reply.cause}")
         self._trouble = reply.status
@@ -106,11 +106,7 @@ class RemoteService:
         with suppress(ValueError):  # A proxy answers in its own way.
             body = response.json()
         is_ours = isinstance(body, dict) and (body.get("ok") is True or isinstance(body.get("error"), dict))
-        reply = _Reply(
-            response.status,
-            body if is_ours else {},
-            min(int(wait), 60) if wait.isdecimal() else _RETRY_SECONDS,
-        )
+        reply = _Reply(response.status, body if is_ours else {}, int(wait) if wait.isdecimal() else 0)
         if reply.code in ("unauthorized", "forbidden"):
             raise ServiceError(f"{self._url} refuses the key. {reply.cause}")
         return reply

@@ -10,6 +10,7 @@ from facet3d.errors import UsageError
 from facet3d.live.sources import Source
 from facet3d.parallel import core_count
 from facet3d.registration import DEFAULT_MIN_QUALITY
+from facet3d.scans import CameraSource
 
 MEGABYTE = 1_000_000
 SHORTEST_KEY = 16
@@ -25,13 +26,15 @@ class Live:
     """A camera of the service's own, for its kiosk and for guided enrolment.
 
     Attributes:
-        source: as for `watch`. A recording or a folder is played at its own pace.
+        source, fps, camera, depth_scale: as for `watch`. A recording or a folder is played at its own pace.
         note: shown on the screens, such as that the camera is simulated.
         on_prompt: told after each frame what the person being enrolled is asked to do, or None.
     """
 
     source: Source
     fps: float | None = None
+    camera: CameraSource | None = None
+    depth_scale: float | None = None
     note: str | None = None
     on_prompt: Callable[[str | None], None] = lambda prompt: None
 

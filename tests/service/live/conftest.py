@@ -20,13 +20,13 @@ def film():
     camera = hall.Hall(width=320, height=280)
 
     @functools.cache
-    def frames(who=None, distance=450, turning=False):
+    def frames(who=None, distance=450, count=20, turning=False):
         if who is None:
             return [camera.frame()]
         figure = hall.Figure(PEOPLE[who], 1, seed=2)
         if turning:
             return [camera.frame(scene) for scene in hall.head_turn(figure, distance, reach=30)]
-        return [camera.frame(scene) for scene in hall.visit(figure, distance, walk=0, stand=20, gap=0)]
+        return [camera.frame(scene) for scene in hall.visit(figure, distance, walk=0, stand=count, gap=0)]
 
     return frames
 

@@ -25,7 +25,7 @@ def face(page):
 
 def start(page, name):
     box(page, "Name").fill(name)
-    press(page, "Start")
+    press(page, "Scan and enrol")
 
 
 def at_camera_screen(page, service):
@@ -104,6 +104,8 @@ def test_the_demos_newcomer_is_guided_enrolled_and_recognised(new_page, serve, m
     expect(kiosk.get_by_role("progressbar")).to_be_visible()
     sees(page, "Bob is enrolled")
     says(kiosk, "Welcome, Bob")
+    press(page, "Enrol another person")
+    sees(page, "Enrol at the camera")
     assert service.gallery.person("Bob").notes == "Agreed"
     assert faults(page) == faults(kiosk) == []
 

@@ -5,6 +5,7 @@ import contextlib
 import json
 import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -132,9 +133,9 @@ def test_a_folder_is_played_at_its_own_pace(film, tmp_path, monkeypatch):
         write_depth_png(tmp_path / f"{number}.png", film()[0].depth)
     write_camera(tmp_path / "intrinsics.json", film()[0].camera)
     waits = []
-    monkeypatch.setattr(playing.time, "sleep", waits.append)
-    assert len(list(playing.played(str(tmp_path), 0.01, print))) == 4
-    assert waits == pytest.approx([0, 100, 200, 300], abs=20)
+    monkeypatch.setattr(playing, "time", SimpleNamespace(monotonic=lambda: 7, sleep=waits.append))
+    assert len(list(playing.played(Live(str(tmp_path), fps=0.01)))) == 4
+    assert waits == [0, 100, 200, 300]
 
 
 def test_without_a_camera_there_are_no_such_routes(serve):

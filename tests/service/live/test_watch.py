@@ -9,6 +9,8 @@ import pytest
 
 from facet3d.errors import ServiceError, UsageError
 from facet3d.live import remote
+from facet3d.live.fusion import Fusion
+from facet3d.live.tracking import Tracker
 from facet3d.live.watching import watch
 from facet3d.service.live import visits
 
@@ -30,17 +32,37 @@ def test_each_visit_gets_one_decision_for_one_attempt(serve, film, name):
     service, troubles = serve(), []
     key = service.gallery.keys.add("door", per_minute=2)
     scenes = [film("known"), film(), film("stranger"), film(), film("known")]
-    frames = itertools.chain.from_iterable(stay(scene, 60) for scene in scenes)
+    frames = itertools.chain.from_iterable(
+        stay(scene, count) for scene, count in zip(scenes, (15, 12, 60, 12, 15), strict=True)
+    )
     events = watch(service.url, frames, key=key, on_trouble=troubles.append)
     assert decisions(events) == [(name, "match"), (None, "unknown")]
     assert len(troubles) == 1 and "limit of 2 a minute" in troubles[0]
 
 
-def test_stepping_closer_is_enough_after_the_service_has_lost_the_visit(serve, film, name, monkeypatch):
-    monkeypatch.setattr(visits, "MOST_FRAMES", 12)
+def test_stepping_closer_is_enough_after_the_visit_has_lapsed(serve, film, name, monkeypatch):
+    monkeypatch.setattr(visits, "IDLE_SECONDS", 0)
     service = serve()
-    frames = itertools.chain(*(stay(film("known", distance), 40) for distance in (1000, 450)))
-    assert decisions(watch(service.url, frames, key=service.key)) == [(name, "match")]
+
+    def frames():
+        yield from stay(film("known", 800), 12)
+        monkeypatch.setattr(visits, "IDLE_SECONDS", 60)
+        for distance in (700, 600, 500):
+            yield film("known", distance, 1)[0]
+        yield from film("known")
+
+    assert decisions(watch(service.url, frames(), key=service.key)) == [(name, "match")]
+    assert 'cause="undecided",hint=""} 0.0' not in service.client.get("/metrics").text
+
+
+def test_a_visit_is_kept_open_while_no_frame_is_chosen(serve, film, caplog):
+    service, sighting = serve(), Tracker().follow(film("known")[0]._replace(time=0))
+    with caplog.at_level("INFO", "facet3d.service"), remote.RemoteService(service.url, service.key) as client:
+        visit = client.begin()
+        answers = [visit.offer(sighting, Fusion()), *map(visit.idle, range(1, 60))]
+        visit.close()
+    assert not any(answers)
+    assert caplog.text.count("/v1/visits 201") == 1 and 4 < caplog.text.count("/frames 200") < 8
 
 
 def test_the_door_goes_on_while_the_service_is_away(serve, film, name):
@@ -48,9 +70,9 @@ def test_the_door_goes_on_while_the_service_is_away(serve, film, name):
         port, troubles = free.getsockname()[1], []
 
     def frames():
-        yield from stay(film("known"), 40)
+        yield from stay(film("known"), 20)
         serve(port=port)
-        yield from [film("known")[0]] * 40  # They no longer move, so only what was kept can name them.
+        yield from film("known")[:-3:-1]  # Too few for a decision without those that were kept.
 
     events = watch(
         f"http://127.0.0.1:{port}", frames(), key="the-key-of-these-tests", on_trouble=troubles.append

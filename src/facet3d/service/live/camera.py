@@ -68,9 +68,7 @@ class ServiceCamera:
         assert settings.live is not None
         self._live = settings.live
         self._metrics = metrics
-        self._frames = played(
-            self._live.source, self._live.fps, lambda trouble: logger.warning("%s", trouble)
-        )
+        self._frames = played(self._live)
         self._visits = Visits(lambda: Looks(gallery, settings.fmr, settings.fpir))
         self._thread = threading.Thread(target=self._run, name="facet3d-camera", daemon=True)
         self._is_stopped = False

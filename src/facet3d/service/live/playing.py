@@ -3,20 +3,22 @@
 import math
 import os
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
-from facet3d.live.sources import Source, frames_of
+from facet3d.live.sources import frames_of
 from facet3d.scans.frame import Frame
+from facet3d.service.errors import logger
+from facet3d.service.settings import Live
 
 
-def played(
-    source: Source, fps: float | None, on_trouble: Callable[[str], None]
-) -> Generator[Frame, None, None]:
-    """Raises at once for a source that cannot be used."""
-    frames = frames_of(source, fps=fps, on_trouble=on_trouble)
-    is_stored = isinstance(source, str | os.PathLike) and Path(source).exists()
+def played(live: Live) -> Generator[Frame, None, None]:
+    """Raises at once for a source that cannot be used. Later trouble goes to the log."""
+    frames = frames_of(
+        live.source, fps=live.fps, camera=live.camera, depth_scale=live.depth_scale, on_trouble=logger.warning
+    )
+    is_stored = isinstance(live.source, str | os.PathLike) and Path(live.source).exists()
     return paced(frames) if is_stored else frames
 
 

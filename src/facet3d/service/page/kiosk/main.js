@@ -56,7 +56,7 @@ function words(seen) {
   if (seen === undefined) return { title: "Starting…" };
   if (!seen) return { tone: "warn", title: "Out of service", text: "There is no connection. Trying again…" };
   const { working, present, decision, prompt, say } = seen;
-  if (!working) return { tone: "warn", title: "Out of service", text: "The camera is not working. Trying again…" };
+  if (!working) return { tone: "warn", title: "Out of service", text: "The camera is not working. Please ask for help." };
   if (prompt) return { tone: prompt === "done" && "good", title: say, text: prompt !== "done" && "You are being enrolled." };
   if (decision?.status === "match") return { tone: "good", title: named`Welcome, ${decision.name}` };
   if (decision) {

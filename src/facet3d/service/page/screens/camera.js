@@ -82,7 +82,7 @@ export class Camera extends Enrol {
       h("a", { href: "kiosk", target: "_blank" }, "kiosk"),
       " shows too. Nobody is recognised meanwhile.",
     );
-    return this.personForm(scans.length ? liveFace(picture) : advice, scans.length ? "Enrol" : "Start");
+    return this.personForm(scans.length ? liveFace(picture) : advice, scans.length ? "Enrol" : "Scan and enrol");
   }
 
   #guidance({ seen: { working, say, prompt, progress, note }, picture, name }) {

@@ -93,7 +93,7 @@ export class Enrol extends Enrolling {
     const text = scans.length
       ? `${verdict.text} ${counted(scans.length, "other file is", "other files are")} not.`
       : verdict.text;
-    this.go(`person/${person.id}`, { person, verdict: { ...verdict, text }, scans, failure });
+    this.go(`person/${person.id}`, { person, verdict: { ...verdict, text }, scans, failure, from: this.route });
   }
 
   view() {

@@ -15,8 +15,8 @@ export class Person extends Enrolling {
   state = { person: null, kept: [], faces: {}, chosen: null, pose: null, edits: {}, scans: [] };
 
   /** An enrolment hands over its `verdict`, and a near miss its `scans` to `send`. */
-  start(id, { query, person = null, verdict, scans = [], send, failure }) {
-    const another = { label: "Enrol another person", run: () => this.go("enrol"), style: "primary", autofocus: true };
+  start(id, { query, person = null, verdict, scans = [], send, failure, from = "enrol" }) {
+    const another = { label: "Enrol another person", run: () => this.go(from), style: "primary", autofocus: true };
     const success = verdict && { ...verdict, actions: [another] };
     this.set({
       id: encodeURIComponent(id),
