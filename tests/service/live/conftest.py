@@ -73,5 +73,5 @@ def feed(film):
 @pytest.fixture
 def live(serve, feed):
     """A service whose camera is `feed`."""
-    yield serve(live=Live(feed, note="Simulated"))
+    yield serve(live=Live(feed, note="A note that is long enough to take two lines on a phone."))
     feed.is_on = False
