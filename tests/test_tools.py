@@ -57,3 +57,14 @@ def test_training_can_continue_from_the_shipped_model(torch, face_of):
     encoder.take_graph(model.matcher.network.graph)
     exact = encoder(torch.tensor(face.depth)[None], torch.tensor(face.observed)[None].float()).detach()[0]
     assert np.corrcoef(model.encode([face])[0], exact)[0, 1] > 0.99
+
+
+def test_the_denoiser_trains_and_exports(torch, tmp_path):
+    from facet3d.matching.default.network import Network
+    from tools.train_denoiser import main
+
+    main([f"--out={tmp_path / 'denoiser.onnx'}", "--stock=4", "--sites=1", "--steps=2"])
+    heights = np.zeros((1, 88, 72), np.float32)
+    output = Network((tmp_path / "denoiser.onnx").read_bytes())(heights=heights, observed=heights + 1)
+    assert output.shape == (1, 2, 88, 72)
+    assert np.isfinite(output).all()
