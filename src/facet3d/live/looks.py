@@ -1,5 +1,7 @@
 """When to search the gallery during a visit, so that the visit as a whole keeps the promised FPIR."""
 
+import math
+
 from facet3d.gallery import Gallery
 from facet3d.live.events import Answer, Cue
 from facet3d.live.fusion import Fusion
@@ -10,8 +12,9 @@ from facet3d.scans.frame import Frame
 MOST_LOOKS = 6
 # Each look has the frames of those before it, so together they give a stranger little more than one chance.
 _SHARE_OF_FPIR = 2 / 3
-_FIRST_VIEWS, _GROWTH = 3, 1.4  # for the first look, and of the evidence from one look to the next
-_MOST_NOISE = 0.95  # mm. With more, a look would be wasted.
+_FIRST_VIEWS, _GROWTH = 3, 1.25  # for the first look, and of the evidence from one look to the next
+# A look would be wasted with more noise than this, or than that while the person is coming closer.
+_MOST_NOISE, _MOST_NOISE_WALKING, _WALKING = 1.25, 0.4, 200.0  # mm, mm, and mm a second
 
 # "Unknown" waits for a face this clear from so many views, or for a long look from as near as can be asked.
 _CLEAR, _ENOUGH_VIEWS, _CHECK_EVERY = 0.35, 12, 6
@@ -26,12 +29,16 @@ class Looks:
         own = gallery.rates
         self._rates = Rates(own.fmr if fmr is None else fmr, own.fpir if fpir is None else fpir)
         self._looks = self._near_views = 0
+        self._last = (0.0, math.inf)  # the time and distance of the last frame
         self._evidence = 0.0  # when the fused face was last weighed up
 
     def offer(self, sighting: Sighting, fusion: Fusion) -> Answer | None:
         is_posed, views = sighting.hint is None, len(fusion)
         self._near_views += is_posed and sighting.distance < _NEAR
+        is_walking, self._last = self._is_walking(sighting), (sighting.frame.time or 0, sighting.distance)
         has_grown = views >= _FIRST_VIEWS and fusion.evidence >= _GROWTH * self._evidence
+        if has_grown and is_walking and fusion.face().noise > _MOST_NOISE_WALKING:
+            return None
         if has_grown:
             self._evidence = fusion.evidence
         may_be_last = is_posed and views >= _ENOUGH_VIEWS and (has_grown or views % _CHECK_EVERY == 0)
@@ -41,6 +48,10 @@ class Looks:
             answer = self._look(sighting, fusion)
             return answer if answer.status == "match" else None
         return None
+
+    def _is_walking(self, sighting: Sighting) -> bool:
+        time, distance = self._last
+        return distance - sighting.distance > _WALKING * ((sighting.frame.time or 0) - time)
 
     def _look(self, sighting: Sighting, fusion: Fusion) -> Answer:
         self._looks += 1

@@ -33,8 +33,8 @@ from facet3d.tensorfile import DATA
 _DEFAULT_RATES = Rates()
 _UNLIKE = 0.25  # A score that over half of all strangers reach. Noise seldom takes a person so low.
 
-# `benchmarks/fused_strangers.py` measures this, for noise up to so many mm.
-_GAIN_PER_MM, _MOST_NOISE = 0.45, 1.0
+# With this, a visit's looks together name strangers about as often as one fine scan does. See docs/live.md.
+_GAIN_PER_MM, _MOST_NOISE = 0.33, 1.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
