@@ -130,7 +130,7 @@ def train(faces: list[Image], steps: int) -> Denoiser:
         errors = (depth + correction - truth) / (0.25 + 0.5 * level[:, None, None])
         misfit = (smooth_l1_loss(errors, 0 * errors, reduction="none") * weights).sum((1, 2)).mean()
         misjudged = smooth_l1_loss(estimate[:, 0, 0], level, beta=0.1)
-        (misfit + 0.3 * misjudged).backward()  # type: ignore[no-untyped-call]
+        (misfit + 0.3 * misjudged).backward()
         for optimiser in optimisers:
             share = min(step / 20, 1, 1.5 * (steps + 1 - step) / steps)
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * share

@@ -7,14 +7,17 @@ import numpy as np
 
 from facet3d.arrays import Floats
 from facet3d.live.fusion import Fusion
-from facet3d.live.tracking import Sighting
+from facet3d.live.tracking import FAR, Sighting
 from facet3d.matching import Model
 
 Outcome = Literal["fused", "left_out", "somebody_else"]
 
-_FEWEST_VIEWS, _MOST_NOISE = 3, 1.0  # for a fused face to be compared; the noise is in mm
-# Scores of the default model. Between them it counts as one person, whose earlier views are dropped.
-_OTHER_PERSON, _SAME_PERSON = 2.0, 3.5
+_FEWEST_VIEWS, _MOST_NOISE = 3, 1.5  # for a fused face to be compared; the noise is in mm
+_GLIMPSE, _MOST_NOISE_IN_A_GLIMPSE = 6, 0.8  # A face of fewer views is remembered only if it is clear.
+# By the number of views since the break: the default model's scores below which it is another person, and
+# from which it is the same. In between, more views are awaited.
+_TESTS = {3: (0.3, 2.0), 6: (0.6, 2.0), 12: (1.2, 1.2)}
+_SURELY_SAME = 3.5  # Only then do the views from before the break count again.
 
 _JUMP, _SPEED = 200.0, 1500.0  # mm, and mm a second more, that the nearest body can move between two frames
 _PATIENCE = 1.0  # seconds after a jump, in which the earlier face may show again
@@ -40,7 +43,7 @@ class Continuity:
         return self._before is not None
 
     def see(self, sighting: Sighting) -> Outcome:
-        """After `somebody_else`, this is of no more use."""
+        """After `somebody_else`, it goes on with that person."""
         time, last, self._last = sighting.frame.time or 0, self._last, sighting
         jumped = last is not None and _jumped(last, sighting)
         self._is_broken |= not sighting.followed
@@ -48,22 +51,30 @@ class Continuity:
             self._start_afresh(sighting)
         if jumped:
             self._give_up = min(self._give_up, time + _PATIENCE if self.in_doubt else time)
-        if time >= self._give_up:
-            return "somebody_else"
-        if sighting.view is None or not self.fusion.add(sighting.view):
-            return "left_out"
-        if self._before is not None and _can_be_compared(self.fusion):
-            score = _score(self._before, self.fusion)
-            if score < _OTHER_PERSON:
-                return "somebody_else"
-            if score >= _SAME_PERSON:
-                self.fusion.merge(self._before)
+        is_fused = sighting.view is not None and self.fusion.add(sighting.view)
+        is_same = False if time >= self._give_up else self._compared() if is_fused else None
+        if is_same is not None:
             self._before, self._give_up = None, math.inf
-        return "left_out" if self.in_doubt else "fused"
+        if is_same is False:
+            return "somebody_else"
+        return "fused" if is_fused and not self.in_doubt else "left_out"
+
+    def _compared(self) -> bool | None:
+        """Whether the face is that from before the break, if this view settles that."""
+        views = len(self.fusion)
+        if self._before is None or views % _FEWEST_VIEWS or not _can_be_compared(self.fusion):
+            return None
+        other, same = _TESTS[max(least for least in _TESTS if least <= views)]
+        score = _score(self._before, self.fusion)
+        if score >= _SURELY_SAME:
+            self.fusion.merge(self._before)
+        return None if other <= score < same else score >= same
 
     def _start_afresh(self, sighting: Sighting) -> None:
-        if not self.in_doubt and _can_be_compared(self.fusion):
-            self._before = self.fusion
+        fusion = self.fusion
+        if not self.in_doubt and _can_be_compared(fusion):
+            is_memorable = len(fusion) >= _GLIMPSE or fusion.face().noise <= _MOST_NOISE_IN_A_GLIMPSE
+            self._before = fusion if is_memorable else None
         self.fusion, self._is_broken, self._wander = Fusion(), False, math.inf
         self._shape = sighting.view.shape if sighting.view else None
 
@@ -83,7 +94,7 @@ def _jumped(last: Sighting, now: Sighting) -> bool:
 
 
 def _can_be_compared(fusion: Fusion) -> bool:
-    return len(fusion) >= _FEWEST_VIEWS and fusion.face().noise <= _MOST_NOISE
+    return len(fusion) >= _FEWEST_VIEWS and fusion.distance < FAR and fusion.face().noise <= _MOST_NOISE
 
 
 def _score(one: Fusion, other: Fusion) -> float:

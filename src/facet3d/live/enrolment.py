@@ -68,12 +68,10 @@ class Guide:
             if hint == "too_far" or (sighting.view and abs(sighting.view.yaw) > _PROFILE):
                 sighting = replace(sighting, view=None)
             had_begun = self._continuity.in_doubt or len(self._continuity.fusion) > _VIEWS_AHEAD
-            if self._continuity.see(sighting) == "somebody_else":
-                self._continuity = Continuity()
-                if had_begun:
-                    raise ScanError(
-                        "mixed_burst", "Somebody else came before the camera. Enrol one person at a time."
-                    )
+            if self._continuity.see(sighting) == "somebody_else" and had_begun:
+                raise ScanError(
+                    "mixed_burst", "Somebody else came before the camera. Enrol one person at a time."
+                )
         if sighting and sighting.view and hint in (None, "turned"):
             self._last_good = time
             if not self._continuity.in_doubt:

@@ -55,6 +55,12 @@ class Fusion:
     def __len__(self) -> int:
         return len(self.yaws)
 
+    @property
+    def distance(self) -> float:
+        """In mm, of the best view."""
+        assert self._best
+        return float(np.linalg.norm(self._best.to_camera))
+
     def add(self, view: View) -> bool:
         """False if it adds next to nothing."""
         new = _kept(view)

@@ -5,7 +5,7 @@ import math
 from facet3d.gallery import Gallery
 from facet3d.live.events import Answer, Cue
 from facet3d.live.fusion import Fusion
-from facet3d.live.tracking import Sighting, Tracker
+from facet3d.live.tracking import FAR, Sighting, Tracker
 from facet3d.matching import Rates
 from facet3d.scans.frame import Frame
 
@@ -13,8 +13,8 @@ MOST_LOOKS = 6
 # Each look has the frames of those before it, so together they give a stranger little more than one chance.
 _SHARE_OF_FPIR = 2 / 3
 _FIRST_VIEWS, _GROWTH = 3, 1.25  # for the first look, and of the evidence from one look to the next
-# A look would be wasted with more noise than this, or than that while the person is coming closer.
-_MOST_NOISE, _MOST_NOISE_WALKING, _WALKING = 1.25, 0.4, 200.0  # mm, mm, and mm a second
+# A look would be wasted with more noise than this, or than that while the person has yet to come near.
+_MOST_NOISE, _MOST_NOISE_EARLY, _WALKING = 1.25, 0.4, 200.0  # mm, mm, and mm a second
 
 # "Unknown" waits for a face this clear from so many views, or for a long look from as near as can be asked.
 _CLEAR, _ENOUGH_VIEWS, _CHECK_EVERY = 0.35, 12, 6
@@ -37,7 +37,7 @@ class Looks:
         self._near_views += is_posed and sighting.distance < _NEAR
         is_walking, self._last = self._is_walking(sighting), (sighting.frame.time or 0, sighting.distance)
         has_grown = views >= _FIRST_VIEWS and fusion.evidence >= _GROWTH * self._evidence
-        if has_grown and is_walking and fusion.face().noise > _MOST_NOISE_WALKING:
+        if has_grown and (is_walking or sighting.distance > FAR) and fusion.face().noise > _MOST_NOISE_EARLY:
             return None
         if has_grown:
             self._evidence = fusion.evidence

@@ -34,7 +34,7 @@ _LEAD = 80.0  # mm by which somebody must come nearer than the tracked face to t
 
 # A verdict on one noisy frame is often wrong, so a running share of them decides.
 _COVER_MEMORY, _COVERED = 0.75, 0.3
-_FAR, _NEAR, _TURNED, _WHOLE = 1000.0, 300.0, 35.0, 0.65  # mm, mm, degrees, and a quality
+FAR, _NEAR, _TURNED, _WHOLE = 1000.0, 300.0, 35.0, 0.65  # mm, mm, degrees, and a quality
 
 
 class View(NamedTuple):
@@ -192,7 +192,7 @@ def _is_in_front(fit: _Fit, bodies: list[Body]) -> bool:
 def _hint(frame: Frame, fit: _Fit) -> Cue | None:
     placement, points, surface = fit.aligned
     distance = float(np.linalg.norm(fit.nose))
-    if distance > _FAR:
+    if distance > FAR:
         return "too_far"
     is_whole = quality.quality_of(surface) >= _WHOLE
     if not is_whole and _is_at_edge(frame, fit.nose):
@@ -206,7 +206,7 @@ def _hint(frame: Frame, fit: _Fit) -> Cue | None:
 
 
 def _why_faceless(frame: Frame, body: Body, was_turned: bool) -> Cue:
-    if not _NEAR < body.distance < _FAR:
+    if not _NEAR < body.distance < FAR:
         return "too_far" if body.distance > _NEAR else "too_near"
     if _is_at_edge(frame, body.front):
         return "cut_off"

@@ -67,12 +67,12 @@ class Visits:
             yield from self.end()
         if sighting is None:
             return
-        outcome = self._visit.continuity.see(sighting) if self._visit else None
+        continuity = self._visit.continuity if self._visit else Continuity()
+        outcome = continuity.see(sighting)
         if self._visit is None or outcome == "somebody_else":
             yield from self.end()
-            self._visit, self._count = _Visit(self._begin(), time), self._count + 1
+            self._visit, self._count = _Visit(self._begin(), continuity, time), self._count + 1
             yield self._event("arrived")
-            outcome = self._visit.continuity.see(sighting)
         if answer := self._visit.answer(sighting, outcome == "fused", time):
             yield self._event("decision", **answer._asdict())
         if hint := self._visit.new_cue(sighting, time):
@@ -83,8 +83,8 @@ class Visits:
 
 
 class _Visit:
-    def __init__(self, attempt: Attempt, time: float):
-        self.continuity = Continuity()
+    def __init__(self, attempt: Attempt, continuity: Continuity, time: float):
+        self.continuity = continuity
         self.last_seen = time
         self.cue: Cue | None = None
         self._attempt: Attempt | None = attempt  # until it has answered
