@@ -1,8 +1,8 @@
 """A simulated camera like a RealSense D435 (848 x 480) films visits at 0.5, 0.65 and 0.8 m, by people who are
 enrolled and by strangers. Each frame is in memory, and goes through `watch` and then through `register`, on
 one core. A tracked frame is one whose face was followed from the frame before: its time covers finding who
-is in front, aligning, checking and fusing. A look adds denoising, encoding and searching, at most six times
-a visit. Times are medians. The long run repeats the film.
+is in front, aligning, checking and fusing. A look adds denoising, encoding and searching, at most twelve
+times a visit. Times are medians. The long run repeats the film.
 """
 
 import time

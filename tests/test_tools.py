@@ -63,7 +63,7 @@ def test_the_denoiser_trains_and_exports(torch, tmp_path):
     from facet3d.matching.default.network import Network
     from tools.train_denoiser import main
 
-    main([f"--out={tmp_path / 'denoiser.onnx'}", "--stock=4", "--sites=1", "--steps=2"])
+    main([f"--out={tmp_path / 'denoiser.onnx'}", "--stock=4", "--sites=1", "--steps=6"])
     heights = np.zeros((1, 88, 72), np.float32)
     output = Network((tmp_path / "denoiser.onnx").read_bytes())(heights=heights, observed=heights + 1)
     assert output.shape == (1, 2, 88, 72)

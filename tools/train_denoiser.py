@@ -17,12 +17,14 @@ from scipy import ndimage
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, pixel_shuffle, relu, smooth_l1_loss
 
-from facet3d import tensorfile
+from facet3d import Model, tensorfile
 from facet3d.arrays import Bools, Floats
 from facet3d.facemodel.fields import log_uniform
 from facet3d.facemodel.sensors import SENSORS
+from facet3d.matching.default.matcher import DefaultMatcher, distances
 from facet3d.parallel import ordered_map
 from facet3d.registration import grid, reference_face
+from tools.default_matcher.encoder import Encoder
 from tools.default_matcher.export import halve_matrices
 from tools.default_matcher.muon import Muon
 from tools.world.rigs import Rig
@@ -112,34 +114,49 @@ class Denoiser(nn.Module):
         return torch.cat([correction, level.expand_as(correction)], 1)
 
 
-def train(faces: list[Image], steps: int) -> Denoiser:
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    network, rng, mean = Denoiser(), np.random.default_rng(0), reference_face().depth
+def train(
+    network: Denoiser, faces: list[Image], steps: int, rate: float, judge: Encoder | None = None
+) -> None:
+    """On the error of the surface, and with a `judge` mainly on that of its template."""
+    rng, mean = np.random.default_rng(judge is not None), reference_face().depth
     # Errors count along the normal, and most in the middle of the face.
     weights = grid.CROP / np.hypot(1, np.hypot(*np.gradient(mean, grid.PITCH))) / (1 + (grid.X / 45) ** 2)
     weights = torch.tensor(weights / weights.sum()).float()
     filters = [weight for weight in network.parameters() if weight.ndim > 1]
     biases = [weight for weight in network.parameters() if weight.ndim == 1]
-    optimisers, losses = [Muon(filters, _RATE), torch.optim.Adam(biases, _RATE / 2)], []
+    optimisers, losses = [Muon(filters, rate), torch.optim.Adam(biases, rate / 2)], []
     for step in range(1, steps + 1):
         batch = zip(*(example(rng, faces[i]) for i in rng.choice(len(faces), _BATCH)), strict=True)
         depth, observed, truth, level = (torch.tensor(np.array(part, np.float32)) for part in batch)
         correction, estimate = network(depth - torch.tensor(mean), observed).unbind(1)
         # In units of what is to be expected, so that a face with little noise is left much as it is.
         errors = (depth + correction - truth) / (0.25 + 0.5 * level[:, None, None])
-        misfit = (smooth_l1_loss(errors, 0 * errors, reduction="none") * weights).sum((1, 2)).mean()
-        misjudged = smooth_l1_loss(estimate[:, 0, 0], level, beta=0.1)
-        (misfit + 0.3 * misjudged).backward()
+        loss = (smooth_l1_loss(errors, 0 * errors, reduction="none") * weights).sum((1, 2)).mean()
+        loss += 0.3 * smooth_l1_loss(estimate[:, 0, 0], level, beta=0.1)
+        if judge:
+            loss += 3 * _unlikeness(judge(depth + correction, observed), judge(truth, observed))
+        loss.backward()
         for optimiser in optimisers:
             share = min(step / 20, 1, 1.5 * (steps + 1 - step) / steps)
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * share
             optimiser.step()
             optimiser.zero_grad()
-        losses.append((misfit.item(), misjudged.item()))
+        losses.append(loss.item())
         if step % 200 == 0:
-            print(f"step {step}: losses {np.mean(losses[-200:], axis=0).round(3)}", flush=True)
-    return network
+            print(f"step {step}: loss {np.mean(losses[-200:]):.3f}", flush=True)
+
+
+def _unlikeness(templates: Tensor, true: Tensor) -> Tensor:
+    """Beside that to other faces, or every face would be drawn towards the mean."""
+    apart: Tensor = distances(templates, true)
+    return (apart.diag() + 0.1).log().mean() - apart[~torch.eye(len(apart), dtype=torch.bool)].log().mean()
+
+
+def default_encoder() -> Encoder:
+    encoder, matcher = Encoder(), Model.default().matcher
+    assert isinstance(matcher, DefaultMatcher)
+    encoder.take_graph(matcher.network.graph)
+    return encoder.requires_grad_(False)
 
 
 def exported(network: Denoiser) -> bytes:
@@ -163,7 +180,12 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--steps", type=int, default=4000, help=f"of {_BATCH} faces")
     settings = parser.parse_args(arguments)
     faces = clean_faces(World(settings.ict, 0, settings.stock), settings.sites)
-    settings.out.write_bytes(exported(train(faces, settings.steps)))
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    network = Denoiser()
+    train(network, faces, settings.steps, _RATE)
+    train(network, faces, settings.steps // 6, _RATE / 3, default_encoder())
+    settings.out.write_bytes(exported(network))
 
 
 if __name__ == "__main__":

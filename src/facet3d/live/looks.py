@@ -9,12 +9,14 @@ from facet3d.live.tracking import FAR, Sighting, Tracker
 from facet3d.matching import Rates
 from facet3d.scans.frame import Frame
 
-MOST_LOOKS = 6
 # Each look has the frames of those before it, so together they give a stranger little more than one chance.
-_SHARE_OF_FPIR = 2 / 3
-_FIRST_VIEWS, _GROWTH = 3, 1.25  # for the first look, and of the evidence from one look to the next
+MOST_LOOKS, _SHARE_OF_FPIR = 12, 2 / 3
+_FRESH_LOOK = 5  # What one counts as that has none of those frames, after a break in the track.
+_FIRST_VIEWS, _GROWTH = 3, 0.035  # The nth look waits for the evidence to grow by n times this share.
+
 # A look would be wasted with more noise than this, or than that while the person has yet to come near.
-_MOST_NOISE, _MOST_NOISE_EARLY, _WALKING = 1.25, 0.4, 200.0  # mm, mm, and mm a second
+_MOST_NOISE, _MOST_NOISE_EARLY = 1.2, 0.4  # mm
+_WALKING = 200.0  # mm a second
 
 # "Unknown" waits for a face this clear from so many views, or for a long look from as near as can be asked.
 _CLEAR, _ENOUGH_VIEWS, _CHECK_EVERY = 0.35, 12, 6
@@ -25,46 +27,52 @@ class Looks:
     """One attempt on a gallery. The frames alone decide when it looks, so its timing gives no score away."""
 
     def __init__(self, gallery: Gallery, fmr: float | None = None, fpir: float | None = None):
-        self._gallery = gallery
         own = gallery.rates
+        self._gallery = gallery
         self._rates = Rates(own.fmr if fmr is None else fmr, own.fpir if fpir is None else fpir)
-        self._looks = self._near_views = 0
+        self._spent = self._near_views = 0
+        self._looked_at: Fusion | None = None
+        self._evidence = 0.0  # when the fused face was last considered
         self._last = (0.0, math.inf)  # the time and distance of the last frame
-        self._evidence = 0.0  # when the fused face was last weighed up
 
     def offer(self, sighting: Sighting, fusion: Fusion) -> Answer | None:
-        is_posed, views = sighting.hint is None, len(fusion)
+        is_posed, views, is_early = sighting.hint is None, len(fusion), self._is_early(sighting)
         self._near_views += is_posed and sighting.distance < _NEAR
-        is_walking, self._last = self._is_walking(sighting), (sighting.frame.time or 0, sighting.distance)
-        has_grown = views >= _FIRST_VIEWS and fusion.evidence >= _GROWTH * self._evidence
-        if has_grown and (is_walking or sighting.distance > FAR) and fusion.face().noise > _MOST_NOISE_EARLY:
-            return None
-        if has_grown:
-            self._evidence = fusion.evidence
-        may_be_last = is_posed and views >= _ENOUGH_VIEWS and (has_grown or views % _CHECK_EVERY == 0)
+        may_be_last = is_posed and views >= _ENOUGH_VIEWS and views % _CHECK_EVERY == 0
         if may_be_last and (self._near_views >= _MANY_VIEWS or fusion.face().noise <= _CLEAR):
             return self._look(sighting, fusion)
-        if has_grown and self._looks < MOST_LOOKS - 1 and fusion.face().noise <= _MOST_NOISE:
-            answer = self._look(sighting, fusion)
-            return answer if answer.status == "match" else None
-        return None
 
-    def _is_walking(self, sighting: Sighting) -> bool:
-        time, distance = self._last
-        return distance - sighting.distance > _WALKING * ((sighting.frame.time or 0) - time)
-
-    def _look(self, sighting: Sighting, fusion: Fusion) -> Answer:
-        self._looks += 1
-        fmr, fpir = self._rates.fmr, self._rates.fpir * _SHARE_OF_FPIR
-        found = self._gallery.identify(fusion.face(), top=1, fmr=fmr, fpir=fpir)
-        person_id = found.candidates[0].id if found else None
-        return Answer(found.name, person_id, found.status, round(sighting.distance))
+        cost = 1 if self._looked_at in (None, fusion) else _FRESH_LOOK
+        has_grown = views >= _FIRST_VIEWS and fusion.evidence >= self._evidence * (
+            1 + _GROWTH * (self._spent + 1)
+        )
+        if not has_grown or self._spent + cost >= MOST_LOOKS:
+            return None
+        if is_early and fusion.face().noise > _MOST_NOISE_EARLY:
+            return None
+        self._evidence = fusion.evidence
+        if fusion.face().noise > _MOST_NOISE:
+            return None
+        self._spent, self._looked_at = self._spent + cost, fusion
+        answer = self._look(sighting, fusion)
+        return answer if answer.status == "match" else None
 
     def idle(self, time: float) -> None:
         """Time alone adds no evidence."""
 
     def close(self) -> None:
-        """It holds nothing."""
+        self._looked_at = None
+
+    def _is_early(self, sighting: Sighting) -> bool:
+        now = sighting.frame.time or 0
+        (then, distance), self._last = self._last, (now, sighting.distance)
+        return sighting.distance > FAR or distance - sighting.distance > _WALKING * (now - then)
+
+    def _look(self, sighting: Sighting, fusion: Fusion) -> Answer:
+        fmr, fpir = self._rates.fmr, self._rates.fpir * _SHARE_OF_FPIR
+        found = self._gallery.identify(fusion.face(), top=1, fmr=fmr, fpir=fpir)
+        person_id = found.candidates[0].id if found else None
+        return Answer(found.name, person_id, found.status, round(sighting.distance))
 
 
 class SentFrames:

@@ -34,7 +34,7 @@ _DEFAULT_RATES = Rates()
 _UNLIKE = 0.25  # A score that over half of all strangers reach. Noise seldom takes a person so low.
 
 # With this, a visit's looks together name strangers about as often as one fine scan does. See docs/live.md.
-_GAIN_PER_MM, _MOST_NOISE = 0.33, 1.2
+_GAIN, _MOST_NOISE = 0.5, 0.85  # for each mm² of noise, and up to so many mm
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -168,7 +168,7 @@ class Model:
     def _gain(self, noise: float) -> float:
         """Noise lowers strangers' scores too, and the shipped calibration must hold for the finest scans."""
         is_shipped = self.matcher.kind == "network" and self.calibration.source == "simulation"
-        return 1 + _GAIN_PER_MM * min(noise, _MOST_NOISE) if is_shipped else 1
+        return 1 + _GAIN * min(noise, _MOST_NOISE) ** 2 if is_shipped else 1
 
     def _out_of_reach(self, probe: Floats, best: float, threshold: float) -> tuple[str, ...]:
         """Scores have a ceiling, and a threshold above it would turn everybody away without saying why."""
