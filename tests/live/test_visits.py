@@ -17,6 +17,7 @@ FACELESS = {
     "masked": lambda: Figure(2, mask=True).at((-60, 0, 500)),
     "photo": lambda: Figure(2, photo=True).at((-60, 0, 550)),
     "back turned": lambda: STRANGER.at((-60, 0, 400), (180, 0, 0), body_yaw=180),
+    "shoulder to shoulder": lambda: Figure(2, mask=True).at((10, 0, 740)),
     "head above the picture": lambda: STRANGER.at((-150, -330, 480)),
 }
 
@@ -152,3 +153,45 @@ def test_a_stranger_who_lingers_and_creeps_closer_gets_few_looks(door_gallery, m
 def test_the_timing_of_unknown_does_not_depend_on_who_is_enrolled(door_gallery, tmp_path):
     with facet3d.Gallery(tmp_path / "nobody.db", create=True) as nobody:
         assert watched(nobody, visit(STRANGER, 450)) == watched(door_gallery, visit(STRANGER, 450))
+
+
+@pytest.mark.parametrize("pause", [0.7, 3])
+def test_time_spent_on_a_decision_starts_no_new_visit(door_gallery, pause):
+    frames = [
+        frame._replace(time=frame.time + pause * (frame.number // 8))
+        for frame in Hall().film(standing(ADA, frames=32))
+    ]
+    assert story(live.watch(door_gallery, frames)) == [(0, "arrived"), (0, "Ada"), (0, "left")]
+
+
+def test_a_clock_that_stands_still_does_not_join_two_visits(door_gallery):
+    film = Hall().film(standing(ADA, frames=6), empty(12), standing(ADA, frames=6))
+    assert [
+        event.name
+        for event in live.watch(door_gallery, (frame._replace(time=5) for frame in film))
+        if event.name
+    ] == ["Ada"] * 2
+
+
+def test_whoever_follows_a_glimpse_gets_a_visit_of_their_own(door_gallery):
+    events = watched(door_gallery, standing(ADA, 650, 5), [GRACE.at((90, 0, 600))] * 12)
+    assert [event.name for event in events if event.name] == ["Ada", "Grace"]
+    events = watched(door_gallery, standing(ADA, 500, 5), [Figure(2, mask=True).at((90, 0, 500))] * 30)
+    assert story(events)[1:5] == [(0, "Ada"), (0, "left"), (1, "arrived"), (1, "occluded")]
+
+
+def test_a_masked_person_who_holds_still_never_becomes_furniture(door_gallery):
+    hall, scene = Hall(), FACELESS["masked"]() + BEHIND
+    frames = [hall.frame(scene)._replace(time=number / 2) for number in range(60)]
+    assert story(live.watch(door_gallery, frames)) == [(0, "arrived"), (0, "occluded"), (0, "left")]
+
+
+@pytest.mark.parametrize(("side", "near"), [(250, 300), (-370, 350), (200, 420)])
+def test_a_door_post_is_nobody(door_gallery, side, near):
+    outline = np.array([[0, 120], [0, 0], [120, 0], [120, 120]]) + np.array([side, near])
+    corners = np.array([[x, y, z] for x, z in outline for y in (-900, 900)], np.float32)
+    triangles = np.array([[i, i + 1, i + 2] for i in range(6)], np.int32)
+    scene = [*ADA.at((0, 0, 560)), props.Surface(corners, triangles, np.zeros(8))]
+    frames = list(Hall(width=848, height=480).film([scene] * 5))
+    assert [event.name for event in live.watch(door_gallery, frames) if event.name] == ["Ada"]
+    assert facet3d.register(facet3d.Scan.from_depth(frames[0].depth, frames[0].camera)).quality > 0.8

@@ -67,11 +67,10 @@ class Guide:
             self._obstacle = "cut_off" if hint == "too_near" else hint
             if hint == "too_far" or (sighting.view and abs(sighting.view.yaw) > _PROFILE):
                 sighting = replace(sighting, view=None)
-            had_begun = self._continuity.in_doubt or len(self._continuity.fusion) > _VIEWS_AHEAD
+            self._continuity.matters |= len(self._continuity.settled) >= _VIEWS_AHEAD
+            had_begun = self._continuity.matters
             if self._continuity.see(sighting) == "somebody_else" and had_begun:
-                raise ScanError(
-                    "mixed_burst", "Somebody else came before the camera. Enrol one person at a time."
-                )
+                raise ScanError("mixed_burst", "The face changed or was covered. Enrol one person at a time.")
         if sighting and sighting.view and hint in (None, "turned"):
             self._last_good = time
             if not self._continuity.in_doubt:
@@ -82,11 +81,11 @@ class Guide:
 
     def face(self) -> Face | None:
         """As fused so far."""
-        return self._continuity.fusion.face() if self._continuity.fusion else None
+        return self._continuity.settled.face() if self._continuity.settled else None
 
     def result(self) -> Face:
         """Raises ScanError if too little of the face was seen."""
-        fusion = self._continuity.fusion
+        fusion = self._continuity.settled
         if len(fusion) < _FEWEST_VIEWS or not (np.abs(fusion.yaws) < _AHEAD).any():
             hint = self._obstacle
             raise ScanError(

@@ -3,6 +3,7 @@
 import math
 
 from facet3d.gallery import Gallery
+from facet3d.live.continuity import Continuity
 from facet3d.live.events import Answer, Cue
 from facet3d.live.fusion import Fusion
 from facet3d.live.tracking import FAR, Sighting, Tracker
@@ -79,14 +80,13 @@ class SentFrames:
     """A service's side of one visit. It finds the face in each frame itself, and takes nothing on trust."""
 
     def __init__(self, gallery: Gallery, fmr: float | None = None, fpir: float | None = None):
-        self._looks, self._tracker, self._fusion = Looks(gallery, fmr, fpir), Tracker(), Fusion()
+        self._looks, self._tracker, self._continuity = Looks(gallery, fmr, fpir), Tracker(), Continuity()
         self.hint: Cue | None = None
 
     def add(self, frame: Frame) -> Answer | None:
         sighting = self._tracker.follow(frame)
         self.hint = sighting.hint if sighting else None
-        if not (sighting and sighting.followed):
-            self._fusion = Fusion()
-        if sighting and sighting.view and self._fusion.add(sighting.view):
-            return self._looks.offer(sighting, self._fusion)
+        # Somebody else gets what looks are left, and no fresh ones.
+        if sighting and self._continuity.see(sighting) == "fused":
+            return self._looks.offer(sighting, self._continuity.fusion)
         return None

@@ -5,11 +5,11 @@ import io
 import ipaddress
 import math
 import re
-import time
 import warnings
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from time import monotonic
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -26,7 +26,7 @@ from facet3d.text import printable
 _TIMEOUT = urllib3.Timeout(connect=2, read=10)
 _RETRY_SECONDS, _LONGEST_WAIT = 1.0, 60.0
 _HOLD_SECONDS = 0.125  # for which a frame waits for others to share its request
-_KEEP_OPEN_SECONDS = 10.0
+_KEEP_OPEN_SECONDS, _PROMPT_SECONDS = 10.0, 0.5
 _FRAMES_AT_ONCE = 16
 _FRAMES_KEPT = 64  # to send again if the service loses the visit
 
@@ -82,7 +82,7 @@ class RemoteService:
 
     def is_resting(self) -> bool:
         """After trouble, nothing is asked for a while."""
-        return time.monotonic() < self._quiet_until
+        return monotonic() < self._quiet_until
 
     def ask(self, method: str, route: str, fields: list[Any] | None = None) -> _Reply:
         return self._heed(self._request(method, route, fields))
@@ -91,7 +91,7 @@ class RemoteService:
         if reply.body.get("ok") or reply.code == "unknown_visit":
             self._trouble = None
             return reply
-        self._quiet_until = time.monotonic() + min(max(reply.wait, _RETRY_SECONDS), _LONGEST_WAIT)
+        self._quiet_until = monotonic() + min(max(reply.wait, _RETRY_SECONDS), _LONGEST_WAIT)
         if reply.status != self._trouble:
             self._on_trouble(f"No decisions from {self._url} for now. {reply.cause}")
         self._trouble = reply.status
@@ -122,18 +122,23 @@ class RemoteVisit:
         self._unsent: deque[Frame] = deque(maxlen=_FRAMES_KEPT)
         self._fusion: Fusion | None = None
         self._sent_at = math.inf
+        self._may_be_decided = False  # without this device having heard
+        self._late: Answer | None = None
 
     def offer(self, sighting: Sighting, fusion: Fusion) -> Answer | None:
         if fusion is not self._fusion:  # The track was broken, so the frames before may be somebody else's.
-            self._fusion = fusion
+            if self._may_be_decided:
+                self.close()
+                self._id, self._may_be_decided = None, False
+            self._fusion, self._late = fusion, None
             self._sent.clear()
             self._unsent.clear()
         self._unsent.append(sighting.crop())
         return self.idle(sighting.frame.time or 0)
 
     def idle(self, time: float) -> Answer | None:
-        if self._service.is_resting():
-            return None
+        if self._late or self._service.is_resting():
+            return self._late
         if self._unsent and time - (self._unsent[0].time or 0) >= _HOLD_SECONDS:
             return self._send(list(self._unsent)[:_FRAMES_AT_ONCE], time)
         if self._sent and not self._unsent and time - self._sent_at >= _KEEP_OPEN_SECONDS:
@@ -147,11 +152,13 @@ class RemoteVisit:
                 self._service.ask("DELETE", f"visits/{self._id}")
 
     def _send(self, frames: list[Frame], time: float) -> Answer | None:
+        began = monotonic()
         if self._id is None:
             self._id = self._service.ask("POST", "visits").body.get("visit")
         if self._id is None:
             return None
         reply = self._service.ask("POST", f"visits/{self._id}/frames", _fields(frames))
+        self._may_be_decided = reply.status != 200
         if reply.code == "unknown_visit":
             # The tracker will not choose these views again, so without them the person could wait for ever.
             self._id, self._unsent = None, deque([*self._sent, *self._unsent], _FRAMES_KEPT)
@@ -164,7 +171,10 @@ class RemoteVisit:
                 self._unsent.popleft()
         if decision := reply.body.get("decision"):
             self._id = None
-            return Answer(*(decision[key] for key in Answer._fields))
+            answer = Answer(*(decision[key] for key in Answer._fields))
+            if monotonic() - began < _PROMPT_SECONDS:
+                return answer
+            self._late = answer  # It waits for a frame that shows the same face still there.
         return None
 
 

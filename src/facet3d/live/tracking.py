@@ -30,6 +30,7 @@ _VOXEL, _FEWEST_POINTS = 6.0, 200
 _RIGID_STEPS, _SHAPE_STEPS = np.array([8.0, 4.0]), np.array([2.0, 1.0, 0.6])
 _LEAST_ODDS = -3.0  # in logs, that what is followed is still a face
 _SURPRISE = 25.0  # mm from where a face was expected, beyond which it may be somebody else's
+_LONGEST_GLIDE, _LONGEST_PAUSE = 0.2, 1.0  # seconds for which its speed, and its place, can be relied on
 _LEAD = 80.0  # mm by which somebody must come nearer than the tracked face to take its place
 
 # A verdict on one noisy frame is often wrong, so a running share of them decides.
@@ -106,9 +107,9 @@ class Tracker:
     def follow(self, frame: Frame) -> Sighting | None:
         """None if nobody is there. A face is never taken from behind somebody else."""
         assert frame.time is not None
-        self._scene.see(frame, frame.time)
+        self._scene.see(frame, frame.time, self._fit and self._fit.nose)
         last, elapsed = self._fit, frame.time - self._time
-        followed = last and self._followed(frame, last, elapsed)
+        followed = self._followed(frame, last, elapsed) if last and elapsed < _LONGEST_PAUSE else None
         bodies = [] if followed else self._scene.bodies()
         fit = self._fit = followed or self._searched(frame, bodies, frame.time)
         self._time = frame.time
@@ -130,7 +131,7 @@ class Tracker:
         return Sighting(frame, fit.nose, hint, view, bool(followed))
 
     def _followed(self, frame: Frame, last: _Fit, elapsed: float) -> _Fit | None:
-        expected = last.nose + self._velocity * elapsed
+        expected = last.nose + self._velocity * min(elapsed, _LONGEST_GLIDE)
         fit = _fitted(frame, last.aligned.placement._replace(origin=expected), last.shape)
         if not fit or np.linalg.norm(fit.nose - expected) > _SURPRISE:
             return None

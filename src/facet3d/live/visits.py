@@ -1,5 +1,6 @@
 """Visits: somebody arrives, gets cues until there is a decision, and leaves."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
@@ -10,7 +11,8 @@ from facet3d.live.tracking import Sighting, Tracker
 from facet3d.registration import Face
 from facet3d.scans.frame import Frame
 
-_GONE = 0.6  # seconds without anybody, which is longer than a dropout of the sensor
+_GONE = 0.55  # seconds of frames without anybody, which is longer than a dropout of the sensor
+_BLIND = 10.0  # seconds without frames, after which even the same face is on another visit
 _CUE_DELAY = 0.4  # seconds that a cue must hold, so that walking up brings none
 # Whoever is undecided after so many views, and not as near as this, needs a clearer picture.
 _VIEWS_TO_DECIDE, _NEAR_ENOUGH = 20, 550.0
@@ -36,6 +38,7 @@ class Visits:
         self._tracker = Tracker()
         self._visit: _Visit | None = None
         self._count = 0
+        self._empty_since = math.inf
         self._stamp = (0, 0.0)
         self.sighting: Sighting | None = None
 
@@ -50,9 +53,9 @@ class Visits:
 
     def see(self, frame: Frame) -> list[Event]:
         assert frame.number is not None and frame.time is not None
-        self._stamp = frame.number, round(frame.time, 3)
+        is_late, self._stamp = frame.time - self._stamp[1] > _BLIND, (frame.number, round(frame.time, 3))
         self.sighting = self._tracker.follow(frame)
-        return list(self._events(self.sighting, frame.time))
+        return [*(self.end() if is_late else []), *self._events(self.sighting, frame.time)]
 
     def end(self) -> list[Event]:
         """End the visit that is going on, if any."""
@@ -63,9 +66,9 @@ class Visits:
         return [self._event("left")]
 
     def _events(self, sighting: Sighting | None, time: float) -> Iterator[Event]:
-        if self._visit and time - self._visit.last_seen > _GONE:
-            yield from self.end()
+        self._empty_since = math.inf if sighting else min(self._empty_since, time)
         if sighting is None:
+            yield from self.end() if time - self._empty_since > _GONE else []
             return
         continuity = self._visit.continuity if self._visit else Continuity()
         outcome = continuity.see(sighting)
@@ -85,21 +88,21 @@ class Visits:
 class _Visit:
     def __init__(self, attempt: Attempt, continuity: Continuity, time: float):
         self.continuity = continuity
-        self.last_seen = time
         self.cue: Cue | None = None
         self._attempt: Attempt | None = attempt  # until it has answered
         self._hint: tuple[Cue | None, float] = (None, time)  # and since when
 
     def answer(self, sighting: Sighting, is_fused: bool, time: float) -> Answer | None:
-        self.last_seen = time
         if self._attempt is None:
             return None
         if is_fused:
             answer = self._attempt.offer(sighting, self.continuity.fusion)
         else:
             # A late answer is about the face that was followed, and must not open the door to another.
-            answer = self._attempt.idle(time) if sighting.followed and not self.continuity.in_doubt else None
+            is_same_face = self.continuity.fusion and not self.continuity.in_doubt
+            answer = self._attempt.idle(time) if is_same_face else None
         if answer:
+            self.continuity.matters = True
             self.close()
         return answer
 

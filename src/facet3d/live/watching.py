@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 
 from facet3d.errors import UsageError
-from facet3d.gallery import Gallery
+from facet3d.gallery import Gallery, GalleryBusyError
 from facet3d.live.events import Event
 from facet3d.live.looks import Looks
 from facet3d.live.sources import Source, frames_of
@@ -57,7 +57,12 @@ def watch(
         visits = Visits(begin)
         held.callback(visits.end)
         for frame in held.enter_context(closing(frames)):
-            yield from visits.see(frame)
+            try:
+                events = visits.see(frame)
+            except GalleryBusyError as error:
+                on_trouble(str(error))
+                events = visits.end()
+            yield from events
         yield from visits.end()
 
 

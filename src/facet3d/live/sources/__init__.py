@@ -98,10 +98,12 @@ def _seen_by(
 def _completed(
     frames: Generator[Frame, None, None], fps: float, scale: float | None
 ) -> Generator[Frame, None, None]:
-    number, start = -1, None
+    number, time, offset = -1, -1 / fps, None
     with closing(frames):
         for frame in frames:
             number = number + 1 if frame.number is None else frame.number
-            time = number / fps if frame.time is None else frame.time
-            start = time if start is None else start
-            yield frame.scaled(scale)._replace(time=time - start, number=number)
+            stated = number / fps if frame.time is None else frame.time
+            if offset is None or not stated + offset > time:  # A clock may stop or step back.
+                offset = time + 1 / fps - stated
+            time = stated + offset
+            yield frame.scaled(scale)._replace(time=time, number=number)

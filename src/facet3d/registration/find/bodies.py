@@ -18,10 +18,12 @@ CELLS = 104  # across and down, which is a view of 105 degrees
 _STEP, DEPTH = 70.0, 250.0  # mm within one body: between neighbouring cells, and from front to back
 _LEAST_AREA, _LEAST_WIDTH = 14_000.0, 105.0  # a child's head has more, and a hand less
 _LOOMING = 300.0  # mm. Of anything nearer only a part is in view, so it is measured as if it stood here.
-_LEAST_THICKNESS, _SHEET = 12.0, 420.0  # What is flat is furniture, unless it is small enough to hold up.
+_LEAST_THICKNESS, _SHEET = 40.0, 420.0  # What is flat is furniture, unless it is small enough to hold up.
+
+_NORMALS, _SAME_PLANE, _OFF_PLANE = 64, 0.97, 0.22  # how many are sampled, a cosine, and a share of them
 
 _HEAD_MIDDLE = np.array([0, 20, -75])
-_OWN_REACH = 220.0  # mm from the middle of a head; what comes this close is the same person
+_OWN_REACH, _SHOULDERS = 200.0, -150.0  # mm from the middle of a head: around it, and below it
 _LOWEST, _WIDEST = -350.0, 600.0  # mm below a face and beside its line of sight, for a body to be in the way
 _SENSOR_DISTANCES, _SAMPLE = (250.0, 4000.0), 24_000
 
@@ -60,24 +62,54 @@ def bodies_in(image: Floats, within: float) -> list[Body]:
     labels, areas, covariances = _pieces(image, seen, within)
     bodies = []
     for label in np.flatnonzero(areas >= _LEAST_AREA):
-        thickness, width, length = np.abs(np.linalg.eigvalsh(covariances[label])) ** 0.5
-        # An even strip is the root of 12 times as wide as its standard deviation.
-        if width * 12**0.5 > _LEAST_WIDTH and (thickness > _LEAST_THICKNESS or length * 12**0.5 < _SHEET):
+        thickness, width, length = _extents(covariances[label])
+        is_flat = thickness < _LEAST_THICKNESS
+        if width > _LEAST_WIDTH and (not is_flat or length < _SHEET):
             cells = seen[labels == label]
-            bodies.append(Body(cells, image[cells, :3], float(image[cells[len(cells) // 50], 3])))
+            if is_flat or not _is_a_corner(image, cells):
+                bodies.append(Body(cells, image[cells, :3], float(image[cells[len(cells) // 50], 3])))
     return sorted(bodies, key=lambda body: body.distance)
 
 
 def in_the_way(body: Body, rotation: Floats, nose: Floats) -> bool:
     """Whether this is somebody else, who is nearer than the face with this pose."""
-    distance = float(np.linalg.norm(nose))
+    distance, points = float(np.linalg.norm(nose)), body.points
     if body.distance >= distance:
         return False
-    from_head = body.points - (nose + _HEAD_MIDDLE @ rotation)
-    if (from_head**2).sum(axis=1).min() < _OWN_REACH**2:
+    from_head = points - (nose + _HEAD_MIDDLE @ rotation)
+    heights, is_apart = from_head @ rotation[1], (from_head**2).sum(axis=1) > _OWN_REACH**2
+    if is_apart.all():
+        beside = np.linalg.norm(np.cross(points, nose / distance), axis=1)
+        return bool(((heights > _LOWEST) & (beside < _WIDEST)).any())
+    # It is their own chest or arm, unless it bears a head of its own, as when they look over a shoulder.
+    head = points[is_apart & (heights > _SHOULDERS)]
+    if _area(head) < _LEAST_AREA or np.linalg.norm(head[len(head) // 50]) >= distance:
         return False
-    beside = np.linalg.norm(np.cross(body.points, nose / distance), axis=1)
-    return bool(((from_head @ rotation[1] > _LOWEST) & (beside < _WIDEST)).any())
+    return bool(_extents(np.cov(head.T))[1] > _LEAST_WIDTH)
+
+
+def _area(points: Floats) -> float:
+    return float(((points[:, 2] * CELL) ** 2).sum())
+
+
+def _extents(covariance: Floats) -> Floats:
+    """Least first. An even strip is the root of 12 times as wide as its standard deviation."""
+    return np.asarray(np.abs(12 * np.linalg.eigvalsh(covariance)) ** 0.5)
+
+
+def _is_a_corner(image: Floats, cells: Ints) -> bool:
+    """Whether two planes make up nearly all of it, as of a post, a door's frame or a cupboard."""
+    cells = cells[:: len(cells) // _NORMALS + 1, None]
+    beside = image[cells + np.array([1, -1, CELLS, -CELLS])]
+    beside = beside[(np.abs(beside[..., 3] - image[cells, 3]) < _STEP).all(axis=1), :, :3]
+    normals = np.cross(beside[:, 0] - beside[:, 1], beside[:, 2] - beside[:, 3])
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9
+    alike = normals @ normals.T > _SAME_PLANE
+    for _ in range(2):
+        if len(alike):
+            others = ~alike[alike.sum(axis=1).argmax()]
+            alike = alike[others][:, others]
+    return len(alike) < _OFF_PLANE * len(normals)
 
 
 def is_behind_somebody(scan: Scan, face: Placement) -> bool:
