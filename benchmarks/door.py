@@ -1,6 +1,6 @@
 """Visits at a simulated door: who is named, how soon, and who never may be.
 
-    python benchmarks/door.py RECORDING...
+    python benchmarks/door.py RECORDING... [--crossed]
 
 Each RECORDING is a folder that the development simulator `door.py` wrote. Its people are enrolled with
 `live.enroll`, and its frames go through `live.watch`, both at their default settings.
@@ -48,11 +48,11 @@ class Visit(NamedTuple):
         return (self.decisions[0].frame - still) / FPS
 
 
-def visits_in(recording: Path) -> tuple[list[Visit], list[str]]:
+def visits_in(recording: Path, enrolled_from: Path) -> tuple[list[Visit], list[str]]:
     """The visits, and the codes of enrolments that were refused."""
     refused = []
     with tempfile.TemporaryDirectory() as folder, Gallery(Path(folder, "door.db")) as gallery:
-        for person in sorted((recording / "enrol").glob("s*")):
+        for person in sorted((enrolled_from / "enrol").glob("s*")):
             try:
                 live.enroll(gallery, person.name, person)
             except ScanError as refusal:
@@ -101,9 +101,20 @@ def report(visits: list[Visit]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("recordings", type=Path, nargs="+")
-    results = list(ordered_map(visits_in, parser.parse_args().recordings))
+    parser.add_argument(
+        "--crossed", action="store_true", help="enrol the next recording's people: all are strangers"
+    )
+    given = parser.parse_args()
+    pairs = zip(given.recordings, np.roll(given.recordings, -given.crossed), strict=True)
+    results = list(ordered_map(lambda pair: visits_in(*pair), pairs))
     print("enrolments refused:", dict(Counter(code for _, refused in results for code in refused)))
-    report([visit for visits, _ in results for visit in visits])
+    visits = [visit for visits, _ in results for visit in visits]
+    if given.crossed:
+        for distance in sorted({visit.truth["distance"] for visit in visits}):
+            there = [visit for visit in visits if visit.truth["distance"] == distance and visit.shows_a_face]
+            print(f"{distance} mm, strangers named:", share([bool(visit.names) for visit in there]))
+    else:
+        report(visits)
 
 
 if __name__ == "__main__":

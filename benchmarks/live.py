@@ -1,10 +1,11 @@
-"""A simulated camera like a RealSense D435 (848 x 480) films visits at 0.5, 0.65 and 0.8 m, by people who are
-enrolled and by strangers. Each frame is in memory, and goes through `watch` and then through `register`, on
+"""The baseline's `door.py` films visits at 0.5, 0.65 and 0.8 m with a camera like a RealSense D435
+(848 x 480). Each frame is in memory, and goes through `watch` and then through `register`, on
 one core. A tracked frame is one whose face was followed from the frame before: its time covers finding who
 is in front, aligning, checking and fusing. A look adds denoising, encoding and searching, at most twelve
 times a visit. Times are medians. The long run repeats the film.
 """
 
+import sys
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -12,11 +13,11 @@ from itertools import cycle, islice
 
 import numpy as np
 import psutil
-from harness import Row
+from harness import Row, run_command
 
 from facet3d import Gallery, Scan, ScanError, live, register
-from facet3d.facemodel.hall import FPS, Figure, Hall, head_turn, visit
 from facet3d.live.looks import Looks
+from facet3d.live.sources import DEFAULT_FPS, frames_of
 from facet3d.live.visits import Visits
 
 
@@ -28,19 +29,23 @@ def seconds_for(work, *arguments):
 
 
 def rows(bench):
-    hall, people = Hall(bench.seed, 848, 480), 3 if bench.quick else 12
+    if bench.baseline is None:
+        return
+    door, size = bench.folder / "door", ["--enrolled", 8, "--visits", 4 if bench.quick else 24]
+    run_command(sys.executable, bench.baseline / "door.py", door, *size, "--seed", bench.seed)
     gallery = Gallery(bench.folder / "door.db")
-    for person in range(people * 3 // 4):
-        live.enroll(gallery, f"p{person}", hall.film(head_turn(Figure(person, seed=bench.seed))))
-    visitors = zip((Figure(person, 1, seed=bench.seed) for person in range(people)), cycle((500, 650, 800)))
-    film = list(hall.film(*(visit(figure, distance, stand=30) for figure, distance in visitors)))
+    for person in sorted(door.glob("enrol/s*")):
+        live.enroll(gallery, person.name, person)
+    film = list(frames_of(door / "door"))
     list(live.watch(gallery, film[:50]))
 
     visits, times = Visits(lambda: Looks(gallery)), defaultdict(list)
     for frame in film:
         ours = seconds_for(visits.see, frame)
         if visits.sighting:
-            theirs = seconds_for(lambda frame=frame: register(Scan.from_depth(frame.depth, frame.camera)))
+            theirs = seconds_for(
+                lambda frame=frame: register(Scan.from_depth(frame.depth, frame.camera), nearest=True)
+            )
             times["A tracked frame" if visits.sighting.followed else "Finding a face anew"].append(
                 (ours, theirs)
             )
@@ -68,7 +73,7 @@ def long_run(gallery, film, count):
         for number, frame in enumerate(islice(cycle(film), count)):
             if number % (count // 10) == 0:
                 held.append(psutil.Process().memory_info().rss / 1e6)
-            yield frame._replace(time=number / FPS, number=number)
+            yield frame._replace(time=number / DEFAULT_FPS, number=number)
 
     start = time.process_time()
     decisions = sum(event.event == "decision" for event in live.watch(gallery, frames()))

@@ -32,7 +32,7 @@ All faces are simulated. Times vary between machines, so go by the speed-up: the
 in one run on the same cores.
 
 """
-ON_THE_PAGE = ("gallery", "registration")  # what users decide by; the other areas are only printed
+ON_THE_PAGE = ("gallery", "registration", "live")  # what users decide by; the other areas are only printed
 COLUMNS = [
     "Feature",
     "Interface",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.distance import cdist
 
 from facet3d.arrays import Bools, Floats
 from facet3d.live.tracking import View
@@ -26,6 +27,7 @@ _REPEATED_SHARE, _GRAIN = 0.6, 4.0
 _FACE_RADIUS = 25.0  # pixels, roughly: coming closer moves the face's parts over the pixels too
 
 _LEAST_SEEN, _FILLED_WEIGHT = 0.02, 1e-4  # shares of the views' weight
+_CROP_AREA = np.count_nonzero(grid.CROP)
 _RIM = 1.0  # mm
 
 
@@ -111,15 +113,15 @@ class Fusion:
 def _kept(view: View) -> _Kept:
     surface, distance = view.aligned.surface, float(np.linalg.norm(view.to_camera))
     size, facing = distance / _UNIT_DISTANCE, max(view.to_camera[2] / distance, 0.3)
-    error = size**_ERROR_POWER / (facing * surface.observed[grid.CROP].mean())
+    error = size**_ERROR_POWER / (facing * np.count_nonzero(surface.observed) / _CROP_AREA)
     return _Kept(surface.depth, surface.observed, (*view.pixel, _FACE_RADIUS * np.log(size)), float(error))
 
 
 def _most_useful(views: list[_Kept]) -> tuple[list[_Kept], Floats]:
     """As many as are kept, and their generalised least-squares weights."""
     places, errors = np.array([view.place for view in views]), np.array([view.error for view in views])
-    alike = np.exp(-((places[:, None] - places) ** 2).sum(axis=-1) / _GRAIN**2)
-    correlation = _REPEATED_SHARE * alike + (1 - _REPEATED_SHARE) * np.eye(len(views))
+    correlation = _REPEATED_SHARE * np.exp(cdist(places, places, "sqeuclidean") / -(_GRAIN**2))
+    np.fill_diagonal(correlation, 1)
     weights = np.linalg.solve(correlation, 1 / errors) / errors
     if len(views) <= MOST_VIEWS:
         return views, weights

@@ -16,7 +16,7 @@ from facet3d.registration.align.surface import Aligned, cropped
 from facet3d.registration.face import Placement
 from facet3d.registration.find.bodies import Body, in_the_way
 from facet3d.registration.find.classifier import fit_features, log_odds
-from facet3d.registration.find.locate import candidates
+from facet3d.registration.find.locate import FACE_ODDS, candidates
 from facet3d.registration.find.verifier import Verdict, verdict
 from facet3d.registration.voxels import voxel_means
 from facet3d.scans import Scan
@@ -35,6 +35,7 @@ _LEAD = 80.0  # mm by which somebody must come nearer than the tracked face to t
 
 # A verdict on one noisy frame is often wrong, so a running share of them decides.
 _COVER_MEMORY, _COVERED = 0.75, 0.3
+_VERIFY_EVERY = 3  # frames, once so many in a row showed a bare face. No cover comes faster.
 FAR, _NEAR, _TURNED, _WHOLE = 1000.0, 300.0, 35.0, 0.65  # mm, mm, degrees, and a quality
 
 
@@ -90,6 +91,7 @@ class _Fit(NamedTuple):
     aligned: Aligned
     shape: Floats
     verdict: Verdict
+    streak: int  # of frames in which it was a bare face
 
     @property
     def nose(self) -> Floats:
@@ -126,13 +128,13 @@ class Tracker:
         if fit.verdict != "face" or self._covered > _COVERED:
             return Sighting(frame, fit.nose, hint or "occluded", followed=bool(followed))
         pixel = fit.nose[:2] / fit.nose[2] * frame.camera.fx
-        is_usable = quality.quality_of(fit.aligned.surface) >= DEFAULT_MIN_QUALITY
+        is_usable = not hint or quality.quality_of(fit.aligned.surface) >= DEFAULT_MIN_QUALITY
         view = View(fit.aligned, fit.shape, pixel) if is_usable else None
         return Sighting(frame, fit.nose, hint, view, bool(followed))
 
     def _followed(self, frame: Frame, last: _Fit, elapsed: float) -> _Fit | None:
         expected = last.nose + self._velocity * min(elapsed, _LONGEST_GLIDE)
-        fit = _fitted(frame, last.aligned.placement._replace(origin=expected), last.shape)
+        fit = _fitted(frame, last.aligned.placement._replace(origin=expected), last.shape, last.streak)
         if not fit or np.linalg.norm(fit.nose - expected) > _SURPRISE:
             return None
         distance = float(np.linalg.norm(fit.nose))
@@ -155,7 +157,7 @@ class Tracker:
         return None
 
 
-def _fitted(frame: Frame, rough: Placement, shape: Floats) -> _Fit | None:
+def _fitted(frame: Frame, rough: Placement, shape: Floats, streak: int = 0) -> _Fit | None:
     """The face that lies about there, if one does. Starting from a known shape takes half the steps."""
     if rough.origin[2] < _HEAD_REACH / 2:
         return None
@@ -165,14 +167,16 @@ def _fitted(frame: Frame, rough: Placement, shape: Floats) -> _Fit | None:
     points = cropped(Scan(points, _has_no_holes=True), rough)
     reference, pose, shape = reference_face(), np.eye(3, 4), shape.copy()
     few, area = voxel_means(points, _VOXEL)[0], _VOXEL**2 / 1.4
-    align(few, area, reference, pose, shape[:0], _RIGID_STEPS)
+    align(few[::3].copy(), 3 * area, reference, pose, shape[:0], _RIGID_STEPS)
     align(few, area, reference, pose, shape, _SHAPE_STEPS)
     odds = log_odds(fit_features(few, area, reference, pose, shape), reference.critic)
     if odds < _LEAST_ODDS:
         return None
     points = moved(points, pose)
     surface = resample(points, skin_weights(points, reference, shape), expected_depth(reference, shape))
-    return _Fit(Aligned(rough.then(pose), points, surface), shape, verdict(surface, odds, reference, 1.0))
+    is_trusted = streak > _VERIFY_EVERY and streak % _VERIFY_EVERY
+    judged = "face" if is_trusted else verdict(surface, odds, reference, FACE_ODDS)
+    return _Fit(Aligned(rough.then(pose), points, surface), shape, judged, (streak + 1) * (judged == "face"))
 
 
 def _window(frame: Frame, nose: Floats) -> Window:

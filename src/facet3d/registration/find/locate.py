@@ -16,7 +16,7 @@ from facet3d.scans import Scan
 # Log odds from which a candidate is worth a look in detail: the best of a scan, and any other.
 _FAINT_ODDS, _DOUBTFUL_ODDS = -6.0, -2.0
 # From which the verifier is believed. Most scans have a face and a creased shirt, and few have two faces.
-_FACE_ODDS, _SECOND_FACE_ODDS = 1.0, 2.5
+FACE_ODDS, _SECOND_FACE_ODDS = 1.0, 2.5
 _LEAST_SEPARATION = 110.0  # mm between the middles of two heads
 _HEAD_MIDDLE = np.array([0, 20, -75])
 
@@ -36,7 +36,7 @@ def locate(scan: Scan, reference: Reference, scale: float | None, nearest: bool)
     faces: list[Found] = []
     for rough, odds in candidates(scan, reference, scale):
         exact = aligned(cropped(scan, rough), rough, reference)
-        judged = verdict(exact.surface, odds, reference, _SECOND_FACE_ODDS if faces else _FACE_ODDS)
+        judged = verdict(exact.surface, odds, reference, _SECOND_FACE_ODDS if faces else FACE_ODDS)
         if judged != "clutter":
             faces.append(Found(rough, exact, judged))
     if not faces:
