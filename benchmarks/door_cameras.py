@@ -2,7 +2,7 @@
 
     python benchmarks/door_cameras.py [--people 60] [--seed 0]
 
-facet3d's own simulated people enrol at 0.45 m and come back on another day, three in ten with an expression.
+facet3d's own simulated people enrol at 0.5 m and come back on another day, three in ten with an expression.
 Each stands for 1.5 s. Half are in one gallery and half in another, where they count as strangers.
 """
 
@@ -38,8 +38,8 @@ def measure(camera: str, people: int, seed: int) -> str:
     with tempfile.TemporaryDirectory() as folder:
         galleries = [Gallery(Path(folder, f"{half}.db")) for half in range(2)]
         for person in range(people):
-            film = hall_for(camera, 450, seed).film(
-                head_turn(Figure(person, seed=seed), frames=30, seed=person)
+            film = hall_for(camera, 500, seed).film(
+                head_turn(Figure(person, seed=seed), 500, frames=30, seed=person)
             )
             live.enroll(galleries[person % 2], str(person), film, force=True)
         for person in range(people):
