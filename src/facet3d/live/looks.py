@@ -15,9 +15,9 @@ MOST_LOOKS, _SHARE_OF_FPIR = 12, 2 / 3
 _FRESH_LOOK = 5  # What one counts as that has none of those frames, after a break in the track.
 _FIRST_VIEWS, _GROWTH = 3, 0.035  # The nth look waits for the evidence to grow by n times this share.
 
-# A look would be wasted with more noise than this, or than that while the person has yet to come near.
-_MOST_NOISE, _MOST_NOISE_EARLY = 1.2, 0.4  # mm
-_WALKING = 200.0  # mm a second
+# A look would be wasted with more noise than this, or than that while better evidence is on its way.
+_MOST_NOISE, _MOST_NOISE_EARLY = 1.2, 0.45  # mm
+_WALKING, _EARLY_VIEWS = 200.0, 15  # The first is in mm a second.
 
 # "Unknown" waits for a face this clear from so many views, or for a long look from as near as can be asked.
 _CLEAR, _ENOUGH_VIEWS, _CHECK_EVERY = 0.35, 12, 6
@@ -49,7 +49,7 @@ class Looks:
         )
         if not has_grown or self._spent + cost >= MOST_LOOKS:
             return None
-        if is_early and fusion.face().noise > _MOST_NOISE_EARLY:
+        if (is_early or views < _EARLY_VIEWS) and fusion.face().noise > _MOST_NOISE_EARLY:
             return None
         self._evidence = fusion.evidence
         if fusion.face().noise > _MOST_NOISE:

@@ -34,7 +34,7 @@ _DEFAULT_RATES = Rates()
 _UNLIKE = 0.25  # A score that over half of all strangers reach. Noise seldom takes a person so low.
 
 # With this, a visit's looks together name strangers about as often as one fine scan does. See docs/live.md.
-_GAIN, _MOST_NOISE = 0.5, 0.85  # for each mm² of noise, and up to so many mm
+_GAIN, _MOST_NOISE = 0.42, 0.85  # for each mm² of noise, and up to so many mm
 
 
 @dataclass(frozen=True, eq=False, repr=False)
