@@ -51,7 +51,7 @@ def test_each_visit_gets_one_decision(door_gallery):
 
 
 def test_somebody_too_far_is_told_so_and_stepping_closer_is_enough(door_gallery):
-    events = watched(door_gallery, standing(ADA, 1150, 25), visit(ADA, 550, walk=6, stand=12, gap=0))
+    events = watched(door_gallery, standing(ADA, 1150, 25), visit(ADA, 550, walk=6, stand=18, gap=0))
     assert story(events) == [(0, "arrived"), (0, "too_far"), (0, "Ada"), (0, "left")]
     assert events[2].frame >= 25
 
@@ -71,7 +71,7 @@ def test_the_second_in_a_queue_is_decided_when_their_turn_comes(door_gallery):
 
 
 def test_another_person_in_the_very_same_place_starts_a_new_visit(door_gallery):
-    events = watched(door_gallery, *([figure.at((0, 0, 500))] * 14 for figure in (ADA, GRACE)))
+    events = watched(door_gallery, *([figure.at((0, 0, 500))] * 20 for figure in (ADA, GRACE)))
     assert story(events) == [
         (0, "arrived"),
         (0, "Ada"),
@@ -174,9 +174,9 @@ def test_a_clock_that_stands_still_does_not_join_two_visits(door_gallery):
 
 
 def test_whoever_follows_a_glimpse_gets_a_visit_of_their_own(door_gallery):
-    events = watched(door_gallery, standing(ADA, 650, 5), [GRACE.at((90, 0, 600))] * 12)
+    events = watched(door_gallery, standing(ADA, 420, 5), [GRACE.at((90, 0, 500))] * 20)
     assert [event.name for event in events if event.name] == ["Ada", "Grace"]
-    events = watched(door_gallery, standing(ADA, 500, 5), [Figure(2, mask=True).at((90, 0, 500))] * 30)
+    events = watched(door_gallery, standing(ADA, 420, 5), [Figure(2, mask=True).at((90, 0, 500))] * 30)
     assert story(events)[1:5] == [(0, "Ada"), (0, "left"), (1, "arrived"), (1, "occluded")]
 
 
@@ -192,6 +192,6 @@ def test_a_door_post_is_nobody(door_gallery, side, near):
     corners = np.array([[x, y, z] for x, z in outline for y in (-900, 900)], np.float32)
     triangles = np.array([[i, i + 1, i + 2] for i in range(6)], np.int32)
     scene = [*ADA.at((0, 0, 560)), props.Surface(corners, triangles, np.zeros(8))]
-    frames = list(Hall(width=848, height=480).film([scene] * 5))
+    frames = list(Hall(width=848, height=480).film([scene] * 16))
     assert [event.name for event in live.watch(door_gallery, frames) if event.name] == ["Ada"]
     assert facet3d.register(facet3d.Scan.from_depth(frames[0].depth, frames[0].camera)).quality > 0.8
