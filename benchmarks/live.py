@@ -1,6 +1,6 @@
 """The baseline's `door.py` films visits at 0.5, 0.65 and 0.8 m with a camera like a RealSense D435
-(848 x 480). Each frame is in memory, and goes through `watch` and then through `register`, on
-one core. A tracked frame is one whose face was followed from the frame before: its time covers finding who
+(848 x 480). The film is in memory. It goes through `watch`, and then its tracked frames through `register`,
+on one core. A tracked frame is one whose face was followed from the frame before: its time covers finding who
 is in front, aligning, checking and fusing. A look adds denoising, encoding and searching, at most twelve
 times a visit. Times are medians. The long run repeats the film.
 """
@@ -28,6 +28,10 @@ def seconds_for(work, *arguments):
     return time.process_time() - start
 
 
+def registered(frame):
+    return register(Scan.from_depth(frame.depth, frame.camera), nearest=True)
+
+
 def rows(bench):
     if bench.baseline is None:
         return
@@ -39,30 +43,19 @@ def rows(bench):
     film = list(frames_of(door / "door"))
     list(live.watch(gallery, film[:50]))
 
-    visits, times = Visits(lambda: Looks(gallery)), defaultdict(list)
+    visits, times, tracked = Visits(lambda: Looks(gallery)), defaultdict(list), []
     for frame in film:
-        ours = seconds_for(visits.see, frame)
-        if visits.sighting:
-            theirs = seconds_for(
-                lambda frame=frame: register(Scan.from_depth(frame.depth, frame.camera), nearest=True)
-            )
-            times["A tracked frame" if visits.sighting.followed else "Finding a face anew"].append(
-                (ours, theirs)
-            )
+        seconds = seconds_for(visits.see, frame)
+        if visits.sighting and visits.sighting.followed:
+            tracked.append((seconds, frame))
         else:
-            times["An empty frame"].append((ours, 0))
-    for feature, pairs in sorted(times.items()):
-        ours, theirs = np.median(pairs, axis=0)
-        means = "means, with looks: {:.1f} and {:.1f} ms".format(*1e3 * np.mean(pairs, axis=0)) * bool(theirs)
-        yield Row(
-            feature,
-            "Python",
-            f"{len(pairs)} frames",
-            ours,
-            "`register`" * bool(theirs),
-            theirs or None,
-            means,
-        )
+            times["A face found anew, or none" if visits.sighting else "An empty frame"].append(seconds)
+    ours, theirs = np.array([(seconds, seconds_for(registered, frame)) for seconds, frame in tracked]).T
+    means = f"means, with looks: {1e3 * ours.mean():.1f} and {1e3 * theirs.mean():.1f} ms"
+    size = f"{len(ours)} frames"
+    yield Row("A tracked frame", "Python", size, np.median(ours), "`register`", np.median(theirs), means)
+    for feature, seconds in sorted(times.items()):
+        yield Row(feature, "Python", f"{len(seconds)} frames", np.median(seconds))
     yield long_run(gallery, film, 2_000 if bench.quick else 100_000)
 
 

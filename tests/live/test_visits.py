@@ -165,7 +165,7 @@ def test_time_spent_on_a_decision_starts_no_new_visit(door_gallery, pause):
 
 
 def test_a_clock_that_stands_still_does_not_join_two_visits(door_gallery):
-    film = Hall().film(standing(ADA, frames=6), empty(12), standing(ADA, frames=6))
+    film = Hall().film(standing(ADA), empty(12), standing(ADA))
     assert [
         event.name
         for event in live.watch(door_gallery, (frame._replace(time=5) for frame in film))

@@ -109,13 +109,11 @@ def _jumped(last: Sighting, now: Sighting) -> bool:
 
 
 def _can_be_compared(fusion: Fusion) -> bool:
-    return len(fusion) >= _FEWEST_VIEWS and fusion.distance < FAR and fusion.face().noise <= _MOST_NOISE
+    return len(fusion) >= _FEWEST_VIEWS and fusion.distance < FAR and fusion.noise <= _MOST_NOISE
 
 
 def _is_memorable(fusion: Fusion) -> bool:
-    return _can_be_compared(fusion) and (
-        len(fusion) >= _GLIMPSE or fusion.face().noise <= _MOST_NOISE_IN_A_GLIMPSE
-    )
+    return _can_be_compared(fusion) and (len(fusion) >= _GLIMPSE or fusion.noise <= _MOST_NOISE_IN_A_GLIMPSE)
 
 
 def _score(one: Fusion, other: Fusion) -> float:

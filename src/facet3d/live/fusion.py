@@ -52,6 +52,7 @@ class Fusion:
         self._views: list[_Kept] = []
         self._weights: Floats = np.empty(0)
         self._best: View | None = None
+        self._denoised: tuple[Floats, Bools, float] | None = None
         self._face: Face | None = None
 
     def __len__(self) -> int:
@@ -62,6 +63,11 @@ class Fusion:
         """In mm, of the best view."""
         assert self._best
         return float(np.linalg.norm(self._best.to_camera))
+
+    @property
+    def noise(self) -> float:
+        """In mm. It is quicker to have than the face."""
+        return self._denoise()[2]
 
     def add(self, view: View) -> bool:
         """False if it adds next to nothing."""
@@ -84,7 +90,7 @@ class Fusion:
         """It has the pose of the best view, and that view's points around the crop."""
         assert self._best
         if self._face is None:
-            (depth, observed, noise), (placement, points, _) = _denoised(*self._mean()), self._best.aligned
+            (depth, observed, noise), (placement, points, _) = self._denoise(), self._best.aligned
             face = realign(np.stack([grid.X, grid.Y, depth], axis=-1)[observed])
             around = (points[~grid.in_crop(points[:, 0], points[:, 1])] - face.origin) @ face.rotation.T
             self._face = replace(
@@ -98,9 +104,14 @@ class Fusion:
         return self._face
 
     def _take(self, views: list[_Kept], weights: Floats, yaws: list[float], view: View) -> None:
-        self._views, self._weights, self.evidence, self._face = views, weights, float(weights.sum()), None
+        self._views, self._weights, self.evidence = views, weights, float(weights.sum())
+        self._denoised = self._face = None
         self.yaws += yaws
         self._best = max(self._best or view, view, key=_frontal_nearness)
+
+    def _denoise(self) -> tuple[Floats, Bools, float]:
+        self._denoised = self._denoised or _denoised(*self._mean())
+        return self._denoised
 
     def _mean(self) -> tuple[Floats, Bools]:
         # A negative weight would rest on the model of the errors being exact.

@@ -34,13 +34,14 @@ class Looks:
         self._spent = self._near_views = 0
         self._looked_at: Fusion | None = None
         self._evidence = 0.0  # when the fused face was last considered
+        self._clear_from = 0.0  # the evidence at which it should be clear
         self._last = (0.0, math.inf)  # the time and distance of the last frame
 
     def offer(self, sighting: Sighting, fusion: Fusion) -> Answer | None:
         is_posed, views, is_early = sighting.hint is None, len(fusion), self._is_early(sighting)
         self._near_views += is_posed and sighting.distance < _NEAR
         may_be_last = is_posed and views >= _ENOUGH_VIEWS and views % _CHECK_EVERY == 0
-        if may_be_last and (self._near_views >= _MANY_VIEWS or fusion.face().noise <= _CLEAR):
+        if may_be_last and (self._near_views >= _MANY_VIEWS or fusion.noise <= _CLEAR):
             return self._look(sighting, fusion)
 
         cost = 1 if self._looked_at in (None, fusion) else _FRESH_LOOK
@@ -49,10 +50,10 @@ class Looks:
         )
         if not has_grown or self._spent + cost >= MOST_LOOKS:
             return None
-        if (is_early or views < _EARLY_VIEWS) and fusion.face().noise > _MOST_NOISE_EARLY:
+        if (is_early or views < _EARLY_VIEWS) and not self._is_clear_early(fusion):
             return None
         self._evidence = fusion.evidence
-        if fusion.face().noise > _MOST_NOISE:
+        if fusion.noise > _MOST_NOISE:
             return None
         self._spent, self._looked_at = self._spent + cost, fusion
         answer = self._look(sighting, fusion)
@@ -68,6 +69,13 @@ class Looks:
         now = sighting.frame.time or 0
         (then, distance), self._last = self._last, (now, sighting.distance)
         return sighting.distance > FAR or distance - sighting.distance > _WALKING * (now - then)
+
+    def _is_clear_early(self, fusion: Fusion) -> bool:
+        """Noise falls with the root of the evidence, which tells when it is worth measuring again."""
+        if fusion.evidence < self._clear_from:
+            return False
+        self._clear_from = fusion.evidence * (fusion.noise / _MOST_NOISE_EARLY) ** 2
+        return fusion.noise <= _MOST_NOISE_EARLY
 
     def _look(self, sighting: Sighting, fusion: Fusion) -> Answer:
         fmr, fpir = self._rates.fmr, self._rates.fpir * _SHARE_OF_FPIR

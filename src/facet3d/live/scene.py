@@ -32,6 +32,8 @@ class Scene:
 
     def bodies(self, within: float = REACH) -> list[Body]:
         """Those in the last frame that begin within so many mm, nearest first."""
+        if self._image[:, 3].min() >= within:
+            return []
         return [body for body in bodies_in(self._image, min(within, REACH)) if not self._is_furniture(body)]
 
     def _is_furniture(self, body: Body) -> bool:
