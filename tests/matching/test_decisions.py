@@ -13,7 +13,7 @@ from facet3d.registration import grid
 
 
 class Line:
-    width = 1
+    kind, width = "line", 1
 
     def encode(self, places):
         return np.array(places, np.float32).reshape(-1, 1)

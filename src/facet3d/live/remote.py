@@ -171,7 +171,7 @@ class RemoteVisit:
                 self._unsent.popleft()
         if decision := reply.body.get("decision"):
             self._id = None
-            answer = Answer(*(decision[key] for key in Answer._fields))
+            answer = Answer(*(decision[key] for key in Answer.__annotations__))
             if monotonic() - began < _PROMPT_SECONDS:
                 return answer
             self._late = answer  # It waits for a frame that shows the same face still there.

@@ -41,7 +41,7 @@ async def identify(request: Request) -> Reply:
         form = await read_form(request, IdentifyForm)
         from_device = _from_device(request, form)
         found = await service.deciding.run(lambda: _identify(service, form))
-    return _reply(form, {key: found[key] for key in Answer._fields} if from_device else found)
+    return _reply(form, {key: found[key] for key in Answer.__annotations__} if from_device else found)
 
 
 @router.post(
